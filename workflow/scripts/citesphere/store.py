@@ -1,0 +1,33 @@
+"""The files in `work/`: named arrays and small JSON values in one HDF5 file."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+
+def save(path: Path, values: Mapping[str, Any]) -> None:
+    """Write arrays as datasets and anything else as JSON. Keys are ours, never a user's text."""
+    with h5py.File(path, "w") as file:
+        for key, value in values.items():
+            if not isinstance(value, np.ndarray):
+                file.create_dataset(key, data=json.dumps(value)).attrs["json"] = True
+            elif value.dtype.kind in "OUT":
+                file.create_dataset(key, data=value.astype(object), dtype=h5py.string_dtype())
+            else:
+                file.create_dataset(key, data=value)
+
+
+def load(path: Path, *keys: str) -> dict[str, Any]:
+    """Read the named values, or all of them. Text comes back as object arrays of str."""
+    with h5py.File(path, "r") as file:
+        return {key: _read(file[key]) for key in keys or file}
+
+
+def _read(dataset: h5py.Dataset) -> Any:
+    if dataset.attrs.get("json"):
+        return json.loads(dataset[()])
+    return dataset.asstr()[()] if dataset.dtype.kind == "O" else dataset[()]
