@@ -1,0 +1,22 @@
+"""Seeded, simulated CITE-seq experiments with a known truth: human blood cells, with mouse cells as the spike-in.
+
+design = Design(samples=2, cells=500, genes=600)
+for sample in simulate(design):       # one sample in memory at a time
+    sample.counts, sample.carries     # what is measured, and the truth
+write_experiment(folder, design)      # the same samples, ready for Snakemake
+"""
+
+from citesphere.simulate.design import Design
+from citesphere.simulate.experiment import Sample, simulate, simulate_sample
+from citesphere.simulate.files import write_cellranger, write_cells, write_counts, write_experiment
+
+__all__ = [
+    "Design",
+    "Sample",
+    "simulate",
+    "simulate_sample",
+    "write_cellranger",
+    "write_cells",
+    "write_counts",
+    "write_experiment",
+]
