@@ -1,22 +1,37 @@
-"""Batch correction: choose a consensus, and rotate a sample's counts to it."""
+"""Batch correction: rotate a sample's counts to the consensus."""
 
 import numpy as np
 
 from citesphere import sphere
+from citesphere.consensus import Consensus, control_mean
+from citesphere.digest import positions
 
 
-def agreeing_samples(means: np.ndarray) -> np.ndarray:
-    """Mark the samples whose control means (samples, antibodies) agree.
+class Rotation:
+    """Turns one sample's counts, block by block, and tallies what it clips.
 
-    They are the tightest half of the samples, and any other that is about as close to its centre.
+    `anchor` holds counts that show the sample's background, in the columns `antibodies`. Antibodies outside the
+    consensus keep their counts, and so does everything where there is no consensus or no anchor.
     """
-    if len(means) <= 2:
-        return np.ones(len(means), dtype=bool)
-    distances = np.stack([sphere.distance(mean, means) for mean in means])
-    half = max(2, (len(means) + 1) // 2)
-    nearest = np.sort(distances, axis=1)[:, :half]
-    centre = nearest.sum(axis=1).argmin()
-    return distances[centre] <= 1.25 * nearest[centre, -1]
+
+    def __init__(self, antibodies: np.ndarray, anchor: np.ndarray, consensus: Consensus) -> None:
+        self.columns = positions(consensus.antibodies, antibodies)
+        self.source, self.target = control_mean(anchor[:, self.columns]), np.array(consensus.point)
+        self.applies = bool(self.target.size and np.isfinite(self.source).all())
+        self.clipped = self.coordinates = 0
+
+    def __call__(self, counts: np.ndarray) -> np.ndarray:
+        corrected = counts.copy()
+        if self.applies:
+            corrected[:, self.columns], clipped = correct_counts(counts[:, self.columns], self.source, self.target)
+            self.clipped += clipped
+            self.coordinates += len(counts) * len(self.columns)
+        return corrected
+
+    def summary(self) -> dict[str, float]:
+        """Whether counts were corrected, the angle in degrees, and the share of coordinates clipped so far."""
+        angle = np.degrees(sphere.distance(self.source, self.target) / sphere.RADIUS) if self.applies else 0
+        return {"corrected": self.applies, "angle": float(angle), "clipped": self.clipped / max(self.coordinates, 1)}
 
 
 def correct_counts(counts: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, int]:

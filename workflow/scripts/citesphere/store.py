@@ -3,15 +3,15 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import h5py
 import numpy as np
 
 
-def save(path: Path, values: Mapping[str, Any]) -> None:
+def save(path: Path, values: Mapping[str, Any], mode: Literal["w", "a"] = "w") -> None:
     """Write arrays as datasets and anything else as JSON. Keys are ours, never a user's text."""
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, mode) as file:
         for key, value in values.items():
             if not isinstance(value, np.ndarray):
                 file.create_dataset(key, data=json.dumps(value)).attrs["json"] = True
@@ -31,3 +31,14 @@ def _read(dataset: h5py.Dataset) -> Any:
     if dataset.attrs.get("json"):
         return json.loads(dataset[()])
     return dataset.asstr()[()] if dataset.dtype.kind == "O" else dataset[()]
+
+
+def save_json(path: Path, value: Any) -> None:
+    """Write strict JSON. Arrays become lists, and their NaN becomes null."""
+    text = json.dumps(value, allow_nan=False, default=lambda array: np.where(array == array, array, None).tolist())
+    path.write_text(text, encoding="utf-8")
+
+
+def load_json(path: Path) -> Any:
+    """Read what `save_json` wrote."""
+    return json.loads(path.read_bytes())
