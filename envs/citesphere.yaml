@@ -1,0 +1,17 @@
+# What the jobs import, for `snakemake --sdm conda`. citesphere's own code comes from beside the Snakefile.
+channels:
+  - conda-forge
+dependencies:
+  - python =3.12
+  - anndata >=0.11
+  - h5py >=3.10
+  - python-isal >=1.6
+  - jinja2 >=3.1
+  - matplotlib-base >=3.8
+  - mudata >=0.3
+  - numba >=0.60
+  - numpy >=2
+  - pandas >=2.2
+  - pillow >=10
+  - pyarrow-core >=16
+  - scipy >=1.13

@@ -1,0 +1,70 @@
+"""Write an experiment's folder, and run the workflow on it."""
+
+import csv
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from citesphere.planning.config import load_settings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def default_settings(**config):
+    """Every config key with its default, for `Job.settings`. `controls.source` stays as given."""
+    return load_settings({"samples": "config/samples.tsv", **config})
+
+
+def write_experiment(folder, rows, **config):
+    """Write config/config.yaml, and a sheet of `rows`: dicts with `sample`, `counts` and any other columns."""
+    (folder / "config").mkdir(parents=True, exist_ok=True)
+    with (folder / "config/samples.tsv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}), delimiter="\t")
+        writer.writeheader()
+        writer.writerows(rows)
+    config = {"samples": "config/samples.tsv", **config}
+    (folder / "config/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    return folder
+
+
+@dataclass(frozen=True)
+class Run:
+    """`jobs` are those that were started, such as `fit` and `read A`, less the targets themselves."""
+
+    ok: bool
+    output: str
+    jobs: frozenset[str]
+
+    @property
+    def rules(self):
+        return {job.split(" ")[0] for job in self.jobs}
+
+
+def snakemake_command(folder, *arguments, snakefile=ROOT / "Snakefile"):
+    options = ["--cores", "2", "--snakefile", snakefile, "--directory", folder]
+    return [sys.executable, "-m", "snakemake", *map(str, [*options, *arguments])]
+
+
+def snakemake(folder, *arguments, check=True, snakefile=ROOT / "Snakefile", **popen):
+    """Run the workflow, as `snakemake(folder, "calls", "--dry-run")`. With `check`, it must succeed."""
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    command = snakemake_command(folder, *arguments, snakefile=snakefile)
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment, cwd=folder, **popen
+    )
+    assert done.returncode == 0 or not check, done.stdout
+    return Run(done.returncode == 0, done.stdout, jobs_in(done.stdout))
+
+
+def jobs_in(output):
+    jobs = set()
+    for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.MULTILINE):
+        wildcard = re.search(r"^    wildcards: \w+=(.*)", body, re.MULTILINE)
+        if "    output: " in body:
+            jobs.add(f"{rule} {wildcard[1]}" if wildcard else rule)
+    return frozenset(jobs)

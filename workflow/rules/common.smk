@@ -1,0 +1,59 @@
+import os
+import sys
+
+# A checkout runs its own code. A wheel or a module from a URL has no scripts/, and uses the installed package.
+SCRIPTS = os.path.join(str(workflow.current_basedir), "..", "scripts")
+if os.path.isdir(SCRIPTS):
+    sys.path.insert(0, os.path.normpath(SCRIPTS))
+
+from citesphere.errors import InputError
+from citesphere.planning import commands, failures
+from citesphere.planning.commands import memory, minutes
+from citesphere.planning.config import gather_config
+from citesphere.planning.plan import Plan
+from citesphere.runner import FAILED, explain
+
+try:
+    if not workflow.modifier.skip_configfile:  # a module gets its config from its user
+        config.update(gather_config(workflow.config_settings))
+    PLAN = Plan(config)
+    PLAN.check_targets(workflow.dag_settings.targets if workflow.dag_settings else [])
+except (InputError, OSError) as error:
+    sys.exit(f"{FAILED}{explain(error)}")
+
+SETTINGS = PLAN.settings
+ANTIBODY_SAMPLES = PLAN.antibody_samples
+RNA_SAMPLES = PLAN.rna_samples
+FROZEN = PLAN.reference is not None
+
+# Each stage adds its files. Working files are listed too: Snakemake sees no change in a job whose output is missing.
+TARGETS = {"calls": [], "signatures": [], "report": [], "reference": [], "export": []}
+
+ENVIRONMENT = "../../envs/citesphere.yaml"
+STEP = "{params.command} --log {log:q} <<< {params.settings:q}"
+
+step = PLAN.step
+command = commands.command_for(conda="conda" in map(str, workflow.deployment_settings.deployment_method))
+
+
+wildcard_constraints:
+    sample="[^/]+",
+
+
+def made_by(*stage_rules, samples=()):
+    """Every output of these rules; for a per-sample rule, those of `samples`."""
+    patterns = [str(pattern) for made in stage_rules for pattern in made.output]
+    return [
+        pattern.replace("{sample}", sample)
+        for pattern in patterns
+        for sample in (samples if "{sample}" in pattern else [""])
+    ]
+
+
+def users_files(paths):
+    """Users' files as inputs. Their dates count for nothing: pass `PLAN.checksums(paths)` to `step`."""
+    return [ancient(path) for path in paths]
+
+
+def target(*names):
+    return [path for name in names for path in TARGETS[name]] + list(rules.tidy.output)

@@ -1,0 +1,30 @@
+"""Put the cause of a failed run at the end of the terminal's output, where users look."""
+
+from pathlib import Path
+
+from citesphere.planning.memo import STATE
+from citesphere.runner import FAILED
+
+STARTED = STATE / "started"
+SHOWN = 5
+
+
+def mark_start() -> None:
+    """Note the time by the file system's clock, which dates the logs too."""
+    STARTED.touch()
+
+
+def summary() -> str:
+    """The distinct errors in this run's logs."""
+    start = STARTED.stat().st_mtime_ns
+    logs: dict[str, Path] = {}
+    for log in sorted(Path("logs").rglob("*.log")):
+        if log.stat().st_mtime_ns >= start:
+            _, failed, message = f"\n{log.read_text(encoding='utf-8', errors='replace')}".rpartition(f"\n{FAILED}")
+            if failed:
+                logs.setdefault(message.strip(), log)
+    lines = [f"{FAILED}{message}\n(from {log})" for message, log in logs.items()]
+    if len(lines) > SHOWN:
+        lines[SHOWN:] = [f"{len(lines) - SHOWN} more errors are in logs/."]
+    unknown = "A job stopped without a message. It may have been killed for its memory or time, or the disk is full."
+    return "\n" + "\n\n".join(lines or [unknown]) + "\n"

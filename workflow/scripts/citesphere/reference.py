@@ -1,0 +1,45 @@
+"""The format of reference.json: all that is pooled across samples."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from citesphere import __version__
+from citesphere.errors import InputError
+
+FORMAT = 1
+MAX_BYTES = 1_000_000_000
+
+
+def digest(value: Any) -> str:
+    """A checksum of JSON content, whatever its spacing."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def write_reference(path: Path, settings: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
+    """`settings` are those that shaped `parts`, by dotted key."""
+    header = {"format": FORMAT, "version": __version__, "sha256": digest([settings, parts])}
+    path.write_text(json.dumps({**header, "settings": settings, "parts": parts}) + "\n")
+
+
+def read_reference(path: Path) -> dict[str, Any]:
+    """A reference of a known format, as it was written."""
+    fix = "Set 'reference' to a fresh copy of an earlier run's results/reference.json."
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES // 10**9} GB, too large for a reference. {fix}")
+    try:
+        reference = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged or cut off: it is not JSON ({error}). {fix}") from None
+    if not isinstance(reference, dict) or "format" not in reference:
+        raise InputError(f"{path} is not a reference: it has no 'format'. {fix}")
+    if reference["format"] != FORMAT:
+        raise InputError(
+            f"{path} has format {reference['format']!r}, and citesphere {__version__} reads format {FORMAT}. "
+            "Use the version that wrote it, or make a new reference."
+        )
+    if reference.get("sha256") != digest([reference.get("settings"), reference.get("parts")]):
+        raise InputError(f"{path} is damaged or was edited: its content does not match its checksum. {fix}")
+    return reference

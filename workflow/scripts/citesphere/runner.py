@@ -1,0 +1,77 @@
+"""Run one step as a job: within its threads, with a log, and with outputs that appear whole or not at all."""
+
+import errno
+import importlib
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from citesphere.errors import InputError
+from citesphere.steps.job import Job
+
+FAILED = "Error: "
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
+)
+
+
+def run_step(step: str, job: Job, log: Path) -> int:
+    """Returns the exit status. Call it before numpy is imported, which is when the thread limits are read."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(job.threads)))
+    sample = job.settings.get("sample")
+    try:
+        _start_log(log, f"{step} {sample}" if sample else step)
+        with _whole(job.outputs) as partial:
+            importlib.import_module(f"citesphere.steps.{step}").run(replace(job, outputs=partial))
+    except Exception as error:
+        if not isinstance(error, InputError | OSError | MemoryError):
+            logging.exception("A fault in citesphere. Please report it, with this log.")
+        logging.error("%s%s", FAILED, explain(error), extra={"job": ""})
+        return 1
+    return 0
+
+
+def explain(error: Exception) -> str:
+    """An error in plain words."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Run fewer jobs at once with --cores, or ask the cluster for more with --set-resources."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"The disk or your quota is full ({os.strerror(error.errno)}). Free some space and run again."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return f"{type(error).__name__}: {error}"
+
+
+def _start_log(path: Path, job: str) -> None:
+    """Progress goes to the log and to the terminal, where it is marked with the job that it comes from."""
+    terminal = logging.StreamHandler(sys.stderr)
+    terminal.setFormatter(logging.Formatter("%(job)s%(message)s", defaults={"job": f"[{job}] "}))
+    logging.basicConfig(level=logging.INFO, handlers=[terminal], force=True)
+    logging.raiseExceptions = False  # a full disk stops the log too
+    logging.captureWarnings(True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    logging.getLogger().addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
+
+
+@contextmanager
+def _whole(outputs: Mapping[str, Path]) -> Iterator[dict[str, Path]]:
+    """Paths of the same names in hidden folders, moved into place once all are written."""
+    partial = {name: path.with_name(f".{path.name}.partial") / path.name for name, path in outputs.items()}
+    try:
+        for path in partial.values():
+            shutil.rmtree(path.parent, ignore_errors=True)  # left by a job that was killed
+            path.parent.mkdir(parents=True)
+        yield partial
+        for name, path in partial.items():
+            path.replace(outputs[name])
+    finally:
+        for path in partial.values():
+            shutil.rmtree(path.parent, ignore_errors=True)
