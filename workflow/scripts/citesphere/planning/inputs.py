@@ -17,23 +17,25 @@ HASHING_THREADS = 4
 class Inputs:
     """A file of `downloads` is described by the config, because it may not be there yet."""
 
-    def __init__(self, downloads: Iterable[Mapping[str, Any]], memo: Memo) -> None:
+    def __init__(self, settings: Mapping[str, Any], memo: Memo) -> None:
         self._memo = memo
+        self._reading = [settings["input"], settings["columns"]]
+        downloads = settings["downloads"]
         self._declared = {normpath(item["path"]): {**item, "sha256": item["sha256"].lower()} for item in downloads}
-        self._files: dict[str, list[str]] = {}
+        self._files: dict[tuple[str, bool], list[str]] = {}
         self.missing = {path: item for path, item in self._declared.items() if not Path(path).exists()}
         for path in self._declared.keys() - self.missing.keys():
             if memo.checksum(path) != self._declared[path]["sha256"]:
                 raise InputError(f"{path} does not have the sha256 in 'downloads'. Move it away to fetch it again.")
 
-    def files(self, path: str, origin: str) -> list[str]:
-        """The files that are read for `path`. `origin` says who named it."""
+    def files(self, path: str, origin: str, raw: bool) -> list[str]:
+        """The files that are read for `path`: with `raw`, a folder's unfiltered matrix. `origin` says who named it."""
         if normpath(path) in self._declared:
             return [normpath(path)]
-        if path not in self._files:
+        if (path, raw) not in self._files:
             require(path, origin)
-            self._files[path] = _files_in(path) if Path(path).is_dir() else [str(Path(path))]
-        return self._files[path]
+            self._files[path, raw] = _files_in(path, raw) if Path(path).is_dir() else [str(Path(path))]
+        return self._files[path, raw]
 
     def checksums(self, files: Iterable[str]) -> list[list[str]]:
         """Pairs of path and SHA-256."""
@@ -48,8 +50,8 @@ class Inputs:
         """Which of `antibodies` and `rna` a file or folder has. Call `files` on it first."""
         if normpath(path) in self._declared:
             return self._declared[normpath(path)]["holds"]
-        stamp = [fingerprint("citesphere.readers.survey"), self.checksums(self._files[path])]
-        return self._memo.recall(f"survey {path}", stamp, lambda: _survey(path))
+        stamp = [fingerprint("citesphere.readers.survey"), self._reading, self.checksums(self._files[path, False])]
+        return self._memo.recall(f"survey {path}", stamp, lambda: _survey(path, *self._reading))
 
     def _checksum(self, file: str) -> str:
         return self.missing[file]["sha256"] if file in self.missing else self._memo.checksum(file)
@@ -70,14 +72,14 @@ def require(path: str, origin: str, folder_allowed: bool = True) -> None:
         )
 
 
-def _files_in(folder: str) -> list[str]:
+def _files_in(folder: str, raw: bool) -> list[str]:
     from citesphere.readers.survey import input_files
 
-    return sorted(map(str, input_files(Path(folder))))
+    return sorted(map(str, input_files(folder, raw)))
 
 
-def _survey(path: str) -> list[str]:
+def _survey(path: str, options: Mapping[str, Any], columns: Mapping[str, Any]) -> list[str]:
     from citesphere.readers.survey import survey
 
-    found = survey(Path(path))
+    found = survey(path, options, columns)
     return ["antibodies"] * bool(found.has_antibodies) + ["rna"] * bool(found.has_rna)

@@ -86,7 +86,7 @@ class Plan:
 
     def _survey(self) -> None:
         memo = Memo()
-        self._inputs = Inputs(self.settings["downloads"], memo)
+        self._inputs = Inputs(self.settings, memo)
         self.downloads = self._inputs.missing
         self.files = {name: self._files_of(sample) for name, sample in self.samples.items()}
         try:
@@ -102,7 +102,9 @@ class Plan:
     def _files_of(self, sample: Sample) -> list[str]:
         origin = f"{self.settings['samples']}: the sample '{sample.row['sample']}'"
         listed = [
-            self._inputs.files(sample.row[key], f"{origin}, in '{key}',") for key in PATH_COLUMNS if sample.row[key]
+            self._inputs.files(sample.row[key], f"{origin}, in '{key}',", raw=key == "empty")
+            for key in PATH_COLUMNS
+            if sample.row[key]
         ]
         return list(dict.fromkeys(file for files in listed for file in files))
 
