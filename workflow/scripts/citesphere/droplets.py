@@ -1,0 +1,69 @@
+"""Tell cells from empty droplets by their total counts."""
+
+import numpy as np
+
+MAX_EMPTY = 20_000
+
+
+def looks_unfiltered(depth: np.ndarray, antibodies: int | None = None) -> bool:
+    """Whether most barcodes are not cells. `depth` is RNA counts, or the counts of that many `antibodies`."""
+    if len(depth) < 1000:
+        return False
+    median = max(float(np.median(depth)), 1)
+    deep = depth[depth >= 15 * median]
+    if antibodies is None:
+        return median < 200 and (deep >= 100).sum() >= 20 and deep.sum() > 0.2 * depth.sum()
+    # A bright marker in a small panel, or a few aggregates, also leave most counts in a few barcodes.
+    if antibodies < 5:
+        return len(depth) > 100_000 and median <= 2
+    many = len(deep) >= max(100, 0.01 * len(depth) if median > 10 else 0)
+    return median < 200 and many and deep.sum() > (0.5 if median > 10 else 0.2) * depth.sum()
+
+
+def typical(totals: np.ndarray) -> float:
+    """The total of the barcode that the median count falls in. The many near-zero barcodes hardly move it."""
+    ordered = np.sort(totals)
+    running = np.cumsum(ordered)
+    return float(ordered[np.searchsorted(running, running[-1] / 2)]) if len(ordered) else 0.0
+
+
+def least_cell(depth: np.ndarray) -> int:
+    """The least RNA counts of a cell in an unfiltered matrix.
+
+    Barcodes within a factor of 10 of the top cells are cells. That alone loses small cells beside large spike-ins, so
+    barcodes with 500 counts and 10 times the ambient level are cells too.
+    """
+    ordered = np.sort(depth)[::-1]
+    cells, cut = 0, 0.0
+    for _ in range(20):
+        cut = ordered[min(max(cells // 100, 10), len(ordered) - 1)] / 10
+        cells = int((ordered >= cut).sum())
+    ambient = typical(ordered[ordered < min(cut, 500)])
+    return max(1, int(np.ceil(max(min(cut, max(500, 10 * ambient)), 3 * ambient))))
+
+
+def pick_empty(antibodies: np.ndarray, rna: np.ndarray | None, is_cell: np.ndarray, unfiltered: bool) -> np.ndarray:
+    """The rows of empty droplets, from each barcode's antibody and RNA totals. `is_cell` marks the known cells.
+
+    An unfiltered matrix also holds cells that nobody listed, such as those of the other samples in a pool.
+    """
+    keep = ~is_cell & (antibodies > 0)
+    if unfiltered and rna is not None:
+        least = least_cell(rna)
+        if is_cell.any():
+            least = min(least, int(np.quantile(rna[is_cell], 0.02)))
+        keep &= rna < least / 2
+    elif unfiltered and is_cell.any():
+        keep &= antibodies < np.quantile(antibodies[is_cell], 0.02)
+    if not keep.any():
+        return np.flatnonzero(keep)
+    # Aggregates hold many counts in few barcodes, and would pass for the ambient level.
+    ceiling = np.sort(antibodies[keep])[-1 - min(int(keep.sum()) // 20, 200)]
+    ambient = typical(antibodies[keep & (antibodies <= ceiling)])
+    keep &= antibodies >= ambient / (5 if unfiltered else 20)
+    return np.flatnonzero(keep & (antibodies <= 5 * ambient) if unfiltered else keep)
+
+
+def thin(rows: np.ndarray) -> np.ndarray:
+    """At most `MAX_EMPTY` rows, evenly spaced."""
+    return rows if len(rows) <= MAX_EMPTY else rows[np.arange(MAX_EMPTY) * len(rows) // MAX_EMPTY]

@@ -1,0 +1,222 @@
+"""AnnData (.h5ad) and MuData (.h5mu) files, read with h5py so that only the counts are loaded."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from citesphere.errors import InputError
+from citesphere.names import suggest
+from citesphere.readers.counts import Counts, Features, assemble, text
+from citesphere.readers.datasets import read_compressed, strings
+from citesphere.readers.features import ANTIBODY, GENE, HASHTAG, IGNORED, OTHER, classify, of_type
+from citesphere.readers.files import damaged
+from citesphere.readers.frames import column, column_names, index
+from citesphere.readers.limits import check_shape, check_size
+from citesphere.readers.matrix import (
+    Matrix,
+    NotCountsError,
+    as_counts,
+    describe,
+    place_rows,
+    sparse_rows,
+    stack_sparse,
+)
+from citesphere.readers.options import Options
+
+_COUNT_LAYERS = ("counts", "raw_counts", "count", "raw", "umi", "umis")
+_PROTEIN_KEYS = ("protein_expression", "protein_counts", "protein", "prot", "adt", "ADT")
+_EMBEDDINGS = ("X_umap", "X_wnn_umap", "X_tsne", "GEX_X_umap")
+_BLOCK = 1 << 21
+
+
+def classes(path: Path, file: h5py.File, options: Options) -> set[str]:
+    found: set[str] = set()
+    for group, modality in _modalities(path, file):
+        proteins = _protein_key(group)
+        found.update(_features(path, group["var"], modality or (GENE if proteins else None), options).classes)
+        found.update([ANTIBODY] if proteins else [])
+    return found
+
+
+def read(path: Path, file: h5py.File, options: Options) -> Counts:
+    parts = []
+    for group, modality in _modalities(path, file):
+        barcodes, proteins = index(path, group["obs"], "barcodes"), _protein_key(group)
+        part = _read_counts(path, group, barcodes, modality or (GENE if proteins else None), options)
+        parts.append(_annotated(part, group, options))
+        if proteins and ANTIBODY not in _classes_of(parts):
+            parts.append(_read_proteins(path, group, proteins, barcodes, options))
+    if "mod" not in file:
+        return _merge(parts, parts[0].barcodes)
+    whole = _annotated(_no_features(path, index(path, file["obs"], "barcodes")), file, options)
+    return replace(_merge([whole, *parts], whole.barcodes), format="h5mu")
+
+
+def _classes_of(parts: list[Counts]) -> set[str]:
+    return {ANTIBODY for part in parts if {"target", "isotype"} & set(part.kinds)}
+
+
+def _no_features(path: Path, barcodes: np.ndarray) -> Counts:
+    return Counts(path, "h5ad", barcodes, np.zeros((len(barcodes), 0), np.int32))
+
+
+def _modalities(path: Path, file: h5py.File) -> list[tuple[h5py.Group, str | None]]:
+    """Each AnnData in the file, with the class that its name stands for."""
+    if "mod" not in file:
+        return [(file, None)]
+    found = {of_type(name): group for name, group in reversed(list(file["mod"].items()))}
+    if GENE not in found and ANTIBODY not in found:
+        raise InputError(f"{path} has the modalities {', '.join(file['mod'])}. Name them rna, and prot or adt.")
+    return [(found[modality], modality) for modality in (GENE, ANTIBODY, HASHTAG) if modality in found]
+
+
+def _protein_key(group: h5py.Group) -> str | None:
+    return next((f"obsm/{key}" for key in _PROTEIN_KEYS if f"obsm/{key}" in group), None)
+
+
+def _features(path: Path, var: h5py.HLObject, modality: str | None, options: Options) -> Features:
+    names, present = index(path, var, "features").tolist(), column_names(var)
+
+    def first(*keys: str) -> list[str] | None:
+        return next((column(path, var, key, len(names)).tolist() for key in keys if key in present), None)
+
+    found = classify(names, types := first("feature_types", "feature_type"), options.features)
+    if modality and (types is None or modality == HASHTAG or {OTHER, IGNORED} >= set(map(of_type, types))):
+        found = [modality] * len(names)
+    ids = first("gene_ids", "gene_id")
+    if symbols := first("gene_symbols", "gene_symbol", "feature_name", "gene_name"):
+        ids = ids or names
+        names = [new or old if kind == GENE else old for new, old, kind in zip(symbols, names, found, strict=True)]
+    return Features(names, found, ids, first("genome"))
+
+
+def _read_counts(path: Path, group: h5py.Group, barcodes: np.ndarray, modality: str | None, options: Options) -> Counts:
+    """The first of the usual places that holds raw counts."""
+    layers = list(group.get("layers", ()))
+    places = [f"layers/{name}" for wanted in _COUNT_LAYERS for name in layers if name.lower() == wanted]
+    places += [place for place in ("X", "raw/X") if place in group]
+    if options.layer:
+        chosen = {"X": "X", "raw": "raw/X"} | {name: f"layers/{name}" for name in layers}
+        if chosen.get(options.layer, "missing") in group:
+            places = [chosen[options.layer]]
+        elif not any(f"mod/{name}/layers/{options.layer}" in group.file for name in group.file.get("mod", ())):
+            raise InputError(f"{path} has no layer '{options.layer}' (input.layer). {suggest(options.layer, chosen)}")
+    faults = []
+    for place in places:
+        features = _features(path, group["raw/var" if place == "raw/X" else "var"], modality, options)
+        try:
+            matrix = _read_matrix(path, group[place], barcodes, features, options.threads)
+        except NotCountsError as error:
+            faults.append(f"{error} That is in {group[place].name.lstrip('/')}")
+            continue
+        note = f"Counts were read from {group[place].name.lstrip('/')} of {path}."
+        return replace(assemble(path, "h5ad", barcodes, matrix, features), notes=[note])
+    others = f"; if one of the layers ({', '.join(layers)}) has raw counts, name it in input.layer" if layers else ""
+    raise InputError(f"{faults[0] if faults else f'{path} has no X'}{others}.")
+
+
+def _read_matrix(path: Path, node: h5py.HLObject, barcodes: np.ndarray, features: Features, threads: int) -> Matrix:
+    names = features.names
+    is_sparse = isinstance(node, h5py.Group)
+    shape = tuple(map(int, node.attrs.get("shape", node.attrs.get("h5sparse_shape", ())) if is_sparse else node.shape))
+    if shape != (len(barcodes), len(names)):
+        raise damaged(path, f"{node.name} has the shape {shape}, for {len(barcodes):,} cells and {len(names):,} names")
+    if is_sparse:
+        by_feature = "csc" in str(node.attrs.get("encoding-type", node.attrs.get("h5sparse_format")))
+        return read_compressed(path, node, barcodes, names, threads, by_feature)
+    step = max(1, _BLOCK // max(len(names), 1), node.chunks[0] if node.chunks else 1)
+
+    def block(start: int) -> np.ndarray:
+        return as_counts(
+            node[start : start + step],
+            path,
+            lambda position: describe(barcodes[start + position // len(names)], names[position % len(names)]),
+        )
+
+    starts = range(0, len(barcodes), step)
+    if GENE in features.classes and starts:
+        check_shape(path, len(barcodes), len(names), node.size // 10)
+        return stack_sparse([sparse_rows(block(start)) for start in starts], len(names))
+    check_size(path, "antibody counts (cells times tags)", node.size)
+    matrix = np.empty(shape, np.int32)
+    for start in starts:
+        matrix[start : start + step] = block(start)
+    return matrix
+
+
+def _read_proteins(path: Path, group: h5py.Group, key: str, barcodes: np.ndarray, options: Options) -> Counts:
+    """Antibodies in `obsm`: a table, or a bare array whose names are in `uns`."""
+    node = group[key]
+    if "column-order" in node.attrs:
+        names = column_names(node)
+        check_size(path, "antibody counts (cells times tags)", len(barcodes) * len(names))
+        matrix = np.empty((len(barcodes), len(names)), np.int32)
+        for position, name in enumerate(names):
+            values = node[name]["values"] if isinstance(node[name], h5py.Group) else node[name]
+            if values.shape != barcodes.shape:
+                raise damaged(path, f"{values.name} does not have one value a cell")
+            masked = isinstance(node[name], h5py.Group) and node[name]["mask"][()]
+            matrix[:, position] = as_counts(
+                np.where(masked, np.nan, values[()]),
+                path,
+                lambda row, name=name: describe(barcodes[row], name),  # type: ignore[misc]
+            )
+        return assemble(path, "h5ad", barcodes, matrix, Features(names, [ANTIBODY] * len(names)))
+    if "uns/protein_names" not in group:
+        raise InputError(f"{path}: {key} has no antibody names. Store it as a table, or add uns['protein_names'].")
+    names = strings(path, group["uns/protein_names"], "features").tolist()
+    features = Features(names, [ANTIBODY] * len(names))
+    return assemble(path, "h5ad", barcodes, _read_matrix(path, node, barcodes, features, options.threads), features)
+
+
+def _annotated(counts: Counts, group: h5py.Group, options: Options) -> Counts:
+    """Add the embedding and the wanted columns of `obs`. The other columns are listed, with blank values."""
+    present = column_names(group["obs"])
+    wanted = {options.column(key, present) for key in ("sample", "species", "label")}
+    blank = np.zeros(len(counts), "S1")
+    columns = {
+        name: column(counts.path, group["obs"], name, len(counts)) if name in wanted else blank for name in present
+    }
+    for key in _EMBEDDINGS:
+        node = group.get(f"obsm/{key}")
+        if isinstance(node, h5py.Dataset) and node.ndim == 2 and node.shape[0] == len(counts) and node.shape[1] > 1:
+            return replace(counts, columns=columns, embedding=node[:, :2].astype(np.float32))
+    return replace(counts, columns=columns)
+
+
+def _merge(parts: list[Counts], barcodes: np.ndarray) -> Counts:
+    """Join modalities on `barcodes`. A cell that one of them lacks has no counts there."""
+    merged = _no_features(parts[0].path, barcodes)
+    for part in (_aligned(part, barcodes) for part in parts):
+        if part.rna is not None:
+            merged = merged.with_rna(part, part.rna)
+        if part.names:
+            tags = np.hstack([merged.dense_tags(), part.dense_tags()]) if merged.names else part.tags
+            merged = replace(merged, tags=tags, names=merged.names + part.names, kinds=merged.kinds + part.kinds)
+        embedding = part.embedding if merged.embedding is None else merged.embedding
+        columns, notes = part.columns | merged.columns, merged.notes + part.notes
+        merged = replace(merged, columns=columns, embedding=embedding, notes=notes)
+    return merged
+
+
+def _aligned(part: Counts, barcodes: np.ndarray) -> Counts:
+    if np.array_equal(part.barcodes, barcodes):
+        return part
+    from scipy.sparse import csr_array
+
+    position = {barcode: row for row, barcode in enumerate(part.barcodes.tolist())}
+    rows = np.array([position.get(barcode, -1) for barcode in barcodes.tolist()])
+    if len(position) < len(part) or (rows >= 0).sum() != len(part):
+        raise InputError(
+            f"{part.path}: its modalities' barcodes repeat or disagree with obs. Run update() and save it."
+        )
+    return replace(
+        part,
+        barcodes=barcodes,
+        tags=place_rows(csr_array(part.tags), rows),
+        rna=None if part.rna is None else place_rows(part.rna, rows),
+        columns={name: np.where(rows >= 0, text(values[rows]), "") for name, values in part.columns.items()},
+        embedding=None if part.embedding is None else np.where(rows[:, None] >= 0, part.embedding[rows], np.nan),
+    )

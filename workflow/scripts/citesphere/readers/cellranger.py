@@ -1,0 +1,63 @@
+"""Cell Ranger's .h5 files: `/matrix` from version 3, and one group a genome before."""
+
+from pathlib import Path
+
+import h5py
+
+from citesphere.readers.counts import Counts, Features, assemble
+from citesphere.readers.datasets import read_compressed, strings
+from citesphere.readers.features import GENE, classify
+from citesphere.readers.files import damaged
+from citesphere.readers.genomes import join_genomes
+from citesphere.readers.limits import check_shape
+from citesphere.readers.options import Options
+
+
+def matrices(file: h5py.File) -> list[h5py.Group]:
+    """The groups that hold a count matrix."""
+    groups = [file["matrix"]] if "matrix" in file else file.values()
+    return [group for group in groups if isinstance(group, h5py.Group) and "indptr" in group]
+
+
+def classes(path: Path, file: h5py.File, options: Options) -> set[str]:
+    return {kind for group in matrices(file) for kind in _features(path, group, options).classes}
+
+
+def read(path: Path, file: h5py.File, options: Options) -> Counts:
+    return join_genomes([_read_group(path, group, options) for group in matrices(file)])
+
+
+def _read_group(path: Path, group: h5py.Group, options: Options) -> Counts:
+    rows, columns = group["shape"][:2].tolist()
+    check_shape(path, columns, rows, group["data"].size)
+    features, barcodes = _features(path, group, options), strings(path, group["barcodes"], "barcodes")
+    if (rows, columns) != (len(features.names), len(barcodes)):
+        raise damaged(
+            path,
+            f"its matrix is {rows:,} features by {columns:,} barcodes, "
+            f"but it lists {len(features.names):,} and {len(barcodes):,}",
+        )
+    matrix = read_compressed(path, group, barcodes, features.names, options.threads)
+    form = "Cell Ranger 3+ h5" if "features" in group else "Cell Ranger 2 h5"
+    return assemble(path, form, barcodes, matrix, features)
+
+
+def _features(path: Path, group: h5py.Group, options: Options) -> Features:
+    table = group.get("features", group)
+    names = strings(path, table["name" if "features" in group else "gene_names"], "features").tolist()
+
+    def column(key: str) -> list[str]:
+        values = strings(path, table[key], "features").tolist() if key in table else [""] * len(names)
+        if len(values) != len(names):
+            raise damaged(path, f"it has {len(names):,} feature names, but {len(values):,} values of '{key}'")
+        return values
+
+    if "features" not in group:
+        return Features(names, [GENE] * len(names), column("genes"), [group.name.lstrip("/")] * len(names))
+    kinds = [
+        "hashtag" if hashtag.lower() == "true" else "isotype" if isotype.lower() == "true" else ""
+        for hashtag, isotype in zip(column("hashtag"), column("isotype_control"), strict=True)
+    ]
+    return Features(
+        names, classify(names, column("feature_type"), options.features), column("id"), column("genome"), kinds
+    )

@@ -1,0 +1,129 @@
+"""The one type that every reader gives."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from citesphere.errors import InputError
+from citesphere.panel import clean_name, guess_kind
+from citesphere.readers.features import ANTIBODY, GENE, HASHTAG, IGNORED
+from citesphere.readers.limits import check_size
+from citesphere.readers.matrix import Matrix, row_sums, split_columns
+
+
+def text(values: Any = ()) -> np.ndarray:
+    """An array of strings."""
+    return np.asarray(values, dtype=np.dtypes.StringDType())
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Raw counts of barcodes by features.
+
+    `tags` has the features that are not RNA, with their `names` and guessed `kinds`. It is sparse where the file is,
+    as an unfiltered matrix has millions of rows; `dense_tags` gives an array. `rna` is a SciPy CSR array, or None.
+    `genomes` is each gene's genome, empty where the file does not say. `columns` holds per-cell text.
+    """
+
+    path: Path
+    format: str
+    barcodes: np.ndarray
+    tags: Matrix
+    names: list[str] = field(default_factory=list)
+    kinds: list[str] = field(default_factory=list)
+    rna: Any = None
+    genes: list[str] = field(default_factory=list)
+    gene_ids: list[str] = field(default_factory=list)
+    genomes: list[str] = field(default_factory=list)
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    embedding: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.barcodes)
+
+    def take(self, rows: np.ndarray) -> Counts:
+        """The given barcodes, by position."""
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
+        return replace(
+            self,
+            barcodes=self.barcodes[rows],
+            tags=self.tags[rows],
+            rna=None if self.rna is None else self.rna[rows],
+            columns={name: values[rows] for name, values in self.columns.items()},
+            embedding=None if self.embedding is None else self.embedding[rows],
+        )
+
+    def with_rna(self, other: Counts, rna: Any) -> Counts:
+        """These cells with the genes of `other`, and `rna` as their counts."""
+        return replace(self, rna=rna, genes=other.genes, gene_ids=other.gene_ids, genomes=other.genomes)
+
+    def dense_tags(self) -> np.ndarray:
+        """The tag counts as an int32 array."""
+        check_size(self.path, "antibody counts (cells times tags)", len(self) * len(self.names))
+        return self.tags if isinstance(self.tags, np.ndarray) else self.tags.toarray()
+
+    def antibody_totals(self) -> np.ndarray:
+        """Each barcode's counts over the targets and isotypes."""
+        return row_sums(self.tags, np.isin(self.kinds, ("target", "isotype")))
+
+    def depth(self) -> np.ndarray:
+        """What tells a cell from an empty droplet: RNA counts where there are any, else antibody counts."""
+        return self.antibody_totals() if self.rna is None else row_sums(self.rna)
+
+
+@dataclass(frozen=True)
+class Features:
+    """A matrix's columns as the file gives them. `kinds` has those that the file states, and is empty elsewhere."""
+
+    names: Sequence[str]
+    classes: Sequence[str]
+    ids: Sequence[str] | None = None
+    genomes: Sequence[str] | None = None
+    kinds: Sequence[str] | None = None
+
+
+def assemble(path: Path, form: str, barcodes: np.ndarray, matrix: Matrix, features: Features) -> Counts:
+    """Part a checked matrix into RNA and tags. A sparse `matrix` is used up."""
+    if not len(barcodes):
+        raise InputError(f"{path} holds no cells.")
+    is_gene = np.array([kind == GENE for kind in features.classes], dtype=bool)
+    is_tag = np.array([kind not in (GENE, IGNORED) for kind in features.classes], dtype=bool)
+    check_size(path, "antibodies and other tags", int(is_tag.sum()))
+    rna, tags = split_columns(matrix, is_gene, is_tag)
+
+    def pick(values: Sequence[str] | None, mask: np.ndarray) -> list[str]:
+        return [values[column].strip() if values is not None else "" for column in np.flatnonzero(mask).tolist()]
+
+    names = _tag_names(path, pick(features.names, is_tag), pick(features.ids, is_tag))
+    kinds = list(map(_kind, names, pick(features.classes, is_tag), pick(features.kinds, is_tag)))
+    genes, ids, genomes = (pick(values, is_gene) for values in (features.names, features.ids, features.genomes))
+    return Counts(path, form, barcodes, tags, names, kinds, rna, genes, ids, genomes)
+
+
+def _kind(name: str, feature_class: str, stated: str) -> str:
+    if feature_class == ANTIBODY:
+        return stated or guess_kind(name)
+    return "hashtag" if feature_class == HASHTAG or guess_kind(name) == "hashtag" else "exclude"
+
+
+def _tag_names(path: Path, given: list[str], ids: list[str]) -> list[str]:
+    """Clean names. Tags that would share one, such as two clones, keep their id or their sequence."""
+    names = list(map(clean_name, given))
+    uses = Counter(names)
+    names = [
+        name if name and uses[name] == 1 else tag or full for name, full, tag in zip(names, given, ids, strict=True)
+    ]
+    for name, count in Counter(names).items():
+        if not name:
+            raise InputError(f"{path} has counts without an antibody name. Name that column or row, or remove it.")
+        if count > 1:
+            raise InputError(f"{path} has {count} antibodies named '{name}'. Give each its own name.")
+    return names

@@ -1,0 +1,100 @@
+"""Read the large arrays of an HDF5 file quickly, with no copy at their stored width."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+from isal import igzip_lib, isal_zlib
+
+from citesphere.readers.counts import text
+from citesphere.readers.files import damaged
+from citesphere.readers.limits import check_shape, check_size
+from citesphere.readers.matrix import Matrix, as_counts, csr, describe
+
+_SLICE = 1 << 19
+
+
+def strings(path: Path, dataset: h5py.Dataset, what: str) -> np.ndarray:
+    """A list of `what`, barcodes or features, as text."""
+    check_size(path, what, dataset.size)
+    if dataset.dtype.kind == "O":
+        return text(dataset.asstr()[()])
+    return text(dataset[()])
+
+
+def read_compressed(
+    path: Path, group: h5py.Group, barcodes: np.ndarray, names: Sequence[str], threads: int, by_feature: bool = False
+) -> Matrix:
+    """A sparse matrix, checked, as CSR. Its `indptr` runs over the barcodes unless `by_feature`."""
+    major, minor = (len(names), len(barcodes)) if by_feature else (len(barcodes), len(names))
+    stored = group["data"].size
+    check_shape(path, len(barcodes), len(names), stored)
+    if group["indptr"].size != major + 1:
+        what = "features" if by_feature else "barcodes"
+        raise damaged(path, f"it lists {major:,} {what}, but its matrix has {group['indptr'].size - 1:,}")
+    indptr = group["indptr"][()].astype(np.int64)
+    if indptr[0] or indptr[-1] != stored or group["indices"].size != stored or (np.diff(indptr) < 0).any():
+        raise damaged(path, "the parts of its matrix disagree in size")
+    if stored > major * minor:
+        raise damaged(path, "its matrix claims more counts than it has room for")
+
+    def check_indices(values: np.ndarray, start: int) -> np.ndarray:
+        if values.min() < 0 or values.max() >= minor:
+            raise damaged(path, f"its matrix has entries beyond the {minor:,} names that it lists")
+        return values
+
+    def check_data(values: np.ndarray, start: int) -> np.ndarray:
+        def place(position: int) -> str:
+            outer, inner = int(np.searchsorted(indptr, start + position, "right")) - 1, indices[start + position]
+            return describe(barcodes[inner], names[outer]) if by_feature else describe(barcodes[outer], names[inner])
+
+        return as_counts(values, path, place)
+
+    indices = _read_int32(group["indices"], check_indices, threads)
+    matrix = csr(_read_int32(group["data"], check_data, threads), indices, indptr, minor)
+    return matrix.T.tocsr() if by_feature else matrix
+
+
+def _read_int32(dataset: h5py.Dataset, check: Callable[[np.ndarray, int], np.ndarray], threads: int) -> np.ndarray:
+    """Read in slices. Gzipped chunks are inflated outside HDF5, which is slower and holds one lock for all threads."""
+    size, dtype = dataset.size, dataset.dtype
+    chunk = dataset.chunks[0] if dataset.chunks else 0
+    if size and (dataset.id.get_num_chunks() * chunk < size if chunk else not dataset.id.get_storage_size()):
+        raise OSError("its matrix claims more counts than it stores")
+    shuffled = dataset.shuffle
+    direct = dataset.compression == "gzip" and dataset.id.get_create_plist().get_nfilters() == 1 + shuffled
+    step = chunk if direct else _SLICE
+    result = np.empty(size, np.int32)
+
+    def fill(start: int) -> None:
+        if direct and not (found := dataset.id.read_direct_chunk((start,)))[0]:
+            values = _inflate(found[1], dtype, chunk, shuffled)[: size - start]
+        else:
+            values = dataset[start : start + step]
+        result[start : start + step] = check(values, start)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, range(0, size, step)))
+    return result
+
+
+def _inflate(compressed: bytes, dtype: np.dtype, length: int, shuffled: bool) -> np.ndarray:
+    size = length * dtype.itemsize
+    try:
+        raw = isal_zlib.decompress(compressed, bufsize=size)
+    except igzip_lib.IsalError as error:
+        raise OSError(str(error)) from error
+    if len(raw) != size:
+        raise OSError("a chunk of its matrix has the wrong size")
+    if not shuffled:
+        return np.frombuffer(raw, dtype)
+    planes = np.frombuffer(raw, np.uint8).reshape(dtype.itemsize, length)
+    if dtype.kind in "iu" and dtype.str[0] == "<" and not planes[2:].any():
+        # Nearly all counts and gene numbers fit in two bytes.
+        return ((planes[1].astype(np.uint16) << 8) | planes[0]).view(np.int16 if dtype == np.int16 else np.uint16)
+    values = np.empty((length, dtype.itemsize), np.uint8)
+    for byte, plane in enumerate(planes):
+        values[:, byte] = plane
+    return values.view(dtype).ravel()

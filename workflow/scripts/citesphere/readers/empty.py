@@ -1,0 +1,74 @@
+"""The sheet's `empty`: a table of empty droplets, or an unfiltered matrix to pick them from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from citesphere.barcodes import match_barcodes
+from citesphere.droplets import pick_empty, thin
+from citesphere.errors import InputError
+from citesphere.names import suggest
+from citesphere.readers import read_counts
+from citesphere.readers.counts import Counts
+from citesphere.readers.options import Options
+from citesphere.readers.sample import is_unfiltered
+
+
+@dataclass(frozen=True)
+class Droplets:
+    """A file's barcodes, with their RNA reduced to a total so that it is not in memory beside the cells' RNA."""
+
+    counts: Counts
+    rna: np.ndarray | None
+    unfiltered: bool
+
+
+def read_droplets(path: str, options: Options) -> Droplets:
+    """Read the barcodes that have any antibody counts."""
+    counts = read_counts(path, replace(options, sample=None, prefer_raw=True))
+    name = options.column("sample", counts.columns)
+    if name and (own := counts.columns[name] == options.sample).any():
+        counts = counts.take(np.flatnonzero(own))
+    rows = np.flatnonzero(counts.antibody_totals())
+    if not len(rows):
+        raise InputError(f"{path} is given as `empty`, but it has no antibody counts.")
+    rna = None if counts.rna is None else counts.depth()[rows]
+    return Droplets(replace(counts, rna=None).take(rows), rna, is_unfiltered(counts))
+
+
+def empty_counts(droplets: Droplets, cells: Counts) -> tuple[np.ndarray, str]:
+    """The empty droplets' counts in the order of the cells' tags, and a note on how they were picked."""
+    counts = droplets.counts
+    position = {name: column for column, name in enumerate(counts.names)}
+    for name, kind in zip(cells.names, cells.kinds, strict=True):
+        if name not in position and kind in ("target", "isotype"):
+            raise InputError(
+                f"{counts.path} lacks the antibody '{name}' of {cells.path}. {suggest(name, position)} "
+                "Give empty droplets that were counted with the same panel and names."
+            )
+    totals = counts.antibody_totals()
+    is_cell = _own_cells(counts, totals, cells)
+    unfiltered = droplets.unfiltered or is_cell.sum() > len(cells) / 2
+    found = pick_empty(totals, droplets.rna, is_cell, unfiltered)
+    if not len(found) or (is_cell.sum() > len(cells) / 2 and len(found) < 0.1 * len(cells)):
+        raise InputError(
+            f"{counts.path} is given as `empty`, but only {len(found):,} of its {len(counts):,} barcodes look like "
+            "empty droplets. Give the unfiltered matrix, such as raw_feature_bc_matrix.h5."
+        )
+    picked = counts.take(thin(found)).dense_tags()
+    columns = np.array([position.get(name, -1) for name in cells.names], dtype=int)
+    note = (
+        f"Of {len(counts):,} barcodes with antibody counts in {counts.path}, {len(found):,} are empty droplets, with "
+        f"{totals[found].min():,} to {totals[found].max():,} counts; {len(picked):,} were kept."
+    )
+    return np.where(columns >= 0, picked[:, columns], 0).astype(np.int32), note
+
+
+def _own_cells(counts: Counts, totals: np.ndarray, cells: Counts) -> np.ndarray:
+    """Mark the sample's cells. Two tables may both number their rows, so the counts must agree as well."""
+    rows = match_barcodes(cells.barcodes.tolist(), counts.barcodes.tolist(), totals).rows
+    theirs, ours = totals[rows[rows >= 0]], cells.antibody_totals()[rows >= 0]
+    is_cell = np.zeros(len(counts), dtype=bool)
+    if len(ours) and np.median(theirs) >= 0.8 * np.median(ours):
+        is_cell[rows[rows >= 0]] = True
+    return is_cell

@@ -1,0 +1,182 @@
+"""Find the files that a path stands for, and open them. Standard library only."""
+
+import csv
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+from citesphere.errors import InputError
+
+FORMATS = "Cell Ranger .h5, MEX or outs/, CITE-seq-Count, BD Rhapsody, CSV, TSV, .h5ad or .h5mu"
+
+_MATRIX = re.compile(r"(?P<prefix>.*?)(matrix)?\.mtx(\.gz)?")
+_FILTERED = (
+    "filtered_feature_bc_matrix",
+    "sample_filtered_feature_bc_matrix",
+    "sample_feature_bc_matrix",
+    "filtered_gene_bc_matrices",
+    "umi_count",
+)
+_RAW = ("raw_feature_bc_matrix", "sample_raw_feature_bc_matrix", "raw_gene_bc_matrices")
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".rds", ".rda", ".rdata", ".loom", ".h5seurat", ".tar", ".tgz", ".bz2"}
+
+Member = Path | zipfile.Path
+
+
+@dataclass(frozen=True)
+class Mex:
+    """The three files of a Matrix Market folder, on disk or in a zip archive."""
+
+    matrix: Member
+    features: Member
+    barcodes: Member
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a path holds. `reader` is a module of this package; `parts` has one MEX a genome."""
+
+    reader: str
+    path: Path
+    parts: tuple[Mex, ...] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        members = [file for part in self.parts for file in (part.matrix, part.features, part.barcodes)]
+        return [file for file in members if isinstance(file, Path)] or [self.path]
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Turn the ways in which a damaged file fails into an error that names it."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give one of: {FORMATS}.") from error
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be opened: permission denied.") from error
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error) as error:
+        raise damaged(path, str(error)) from error
+
+
+def damaged(path: object, cause: str) -> InputError:
+    """The error for a file that contradicts itself."""
+    return InputError(f"{path} is damaged or cut off: {cause.rstrip('.')}. Download or copy it again.")
+
+
+@contextmanager
+def open_bytes(file: Member) -> Iterator[IO[bytes]]:
+    """Open a file, gzipped or not, whatever its name says."""
+    with reading(file), file.open("rb") as stream:
+        zipped = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        if not zipped:
+            yield stream
+            return
+        from isal import igzip, igzip_lib
+
+        try:
+            yield cast(IO[bytes], igzip.GzipFile(fileobj=stream, mode="rb"))
+        except igzip_lib.IsalError as error:
+            raise gzip.BadGzipFile(str(error)) from error
+
+
+def locate(path: Path, raw: bool = False) -> Source:
+    """Work out a path's format. In a folder that has both, take the filtered matrix unless `raw`."""
+    if path.is_dir():
+        return _in_folder(path, raw)
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Paths in the sheet are relative to the experiment's folder.")
+    if _OTHER_FORMATS & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        raise InputError(f"{path} is in a format that is not read. Unpack it, or save it as one of: {FORMATS}.")
+    if _MATRIX.fullmatch(path.name):
+        return Source("mex", path, (_mex(path, list(path.parent.iterdir())),))
+    with reading(path), path.open("rb") as file:
+        magic = file.read(512 + 4)
+    # An .h5mu starts with a user block of 512 bytes.
+    if b"\x89HDF" in (magic[:4], magic[512:]) or path.suffix.lower() in (".h5", ".h5ad", ".h5mu"):
+        return Source("hdf5", path)
+    if magic.startswith(b"PK\x03\x04"):
+        return _in_archive(path)
+    return Source("table", path)
+
+
+def _mex(matrix: Member, beside: list[Member]) -> Mex:
+    """Complete a matrix with the lists that share its prefix, as GEO's `GSM1_matrix.mtx.gz` has."""
+    match = _MATRIX.fullmatch(matrix.name)
+    prefix = match["prefix"] if match else ""
+    files = {file.name: file for file in beside}
+
+    def find(*stems: str) -> Member:
+        for start in (prefix, f"{prefix}.", f"{prefix}_"):
+            for name in (f"{start}{stem}{end}" for stem in stems for end in (".tsv.gz", ".tsv", ".txt.gz", ".txt")):
+                if name in files:
+                    return files[name]
+        raise InputError(f"{matrix} needs {prefix}{stems[0]}.tsv or {prefix}{stems[0]}.tsv.gz beside it.")
+
+    return Mex(matrix, find("features", "genes"), find("barcodes"))
+
+
+def _matrices(files: list[Member]) -> list[Member]:
+    """The visible matrices among files; one that is there both gzipped and not counts once."""
+    found = [file for file in files if _MATRIX.fullmatch(file.name) and not file.name.startswith(".")]
+    return list({str(file).removesuffix(".gz"): file for file in sorted(found, key=str)}.values())
+
+
+def _in_archive(path: Path) -> Source:
+    with reading(path):
+        archive = zipfile.ZipFile(path)
+    members: list[Member] = [zipfile.Path(archive, name) for name in archive.namelist()]
+    matrices = _matrices(members)
+    if len(matrices) != 1:
+        raise InputError(f"{path} holds {len(matrices)} .mtx matrices, not one. Unpack it and name the file to read.")
+    return Source("mex", path, (_mex(matrices[0], members),))
+
+
+def _in_folder(folder: Path, raw: bool) -> Source:
+    files: list[Member] = list(folder.iterdir())
+    if matrices := _matrices(files):
+        return locate(Path(str(_only(folder, matrices))))
+    if folder.name.endswith(("_gene_bc_matrices", "_gene_bc_matrices_mex")) or _holds_genomes(folder):
+        genomes = sorted(child for child in folder.iterdir() if child.is_dir())
+        if genomes:
+            return Source("mex", folder, tuple(part for genome in genomes for part in locate(genome).parts))
+    for stems in (_RAW, _FILTERED) if raw else (_FILTERED, _RAW):
+        if found := _outputs(folder, stems):
+            return locate(_only(folder, found))
+    raise InputError(f"{folder} holds no count matrix. Name a file or folder that is one of: {FORMATS}.")
+
+
+def _holds_genomes(folder: Path) -> bool:
+    """Whether this is a renamed Cell Ranger 2 matrix: a MEX folder a genome, each with its own genes."""
+    lists = list(folder.glob("*/genes.tsv*"))
+    starts = set()
+    for file in lists:
+        with open_bytes(file) as stream:
+            starts.add(stream.readline(1000))
+    return len(starts) == len(lists) > 0 and not any(file.parent.name in _FILTERED + _RAW for file in lists)
+
+
+def _outputs(folder: Path, stems: tuple[str, ...]) -> list[Path]:
+    """The matrices of a pipeline's output folder, from the first place that has any. An h5 is the quicker read."""
+    for place in ("", "count/", "multi/count/", "per_sample_outs/*/count/", "per_sample_outs/*/"):
+        for start in ("", "outs/"):
+            for pattern in (f"{start}{place}{stem}{end}" for stem in stems for end in (".h5", "_h5.h5", "", "_mex")):
+                if found := sorted(folder.glob(pattern)):
+                    return found
+    return []
+
+
+def _only(folder: Path, found: list) -> Path:
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} holds {len(found)} matrices, such as {found[0]} and {found[1]}. "
+            "Give each its own row in the sample sheet."
+        )
+    return found[0]

@@ -1,0 +1,198 @@
+"""Put one sample's cells together from the files of its sheet row."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from citesphere.barcodes import match_barcodes
+from citesphere.droplets import least_cell, looks_unfiltered
+from citesphere.errors import InputError
+from citesphere.names import suggest
+from citesphere.readers import read_counts
+from citesphere.readers.cell_table import read_cell_table
+from citesphere.readers.counts import Counts, text
+from citesphere.readers.layout import MISSING
+from citesphere.readers.matrix import place_rows
+from citesphere.readers.options import Options
+
+# Two files of one sample share far more of the shorter list than this.
+_LEAST_OVERLAP = 0.25
+
+
+@dataclass
+class Sample:
+    """A sample's cells. `lacks_rna` marks those that a separate RNA file lacks; `dropped` counts other barcodes."""
+
+    cells: Counts
+    lacks_rna: np.ndarray
+    dropped: Counter[str]
+    notes: list[str]
+
+    def keep(self, mask: np.ndarray, reason: str | None) -> None:
+        """Drop the unmarked barcodes, and count them under the reason if there is one."""
+        if reason and not mask.all():
+            self.dropped[reason] += int((~mask).sum())
+        self.cells, self.lacks_rna = self.cells.take(np.flatnonzero(mask)), self.lacks_rna[mask]
+
+    def column(self, key: str, options: Options) -> list[str] | None:
+        """The cells' `species` or `label`, empty where missing; None where no column gives it."""
+        name = options.column(key, self.cells.columns)
+        if name is None:
+            return None
+        values = self.cells.columns[name].tolist()
+        missing = {value for value in set(values) if value.lower() in MISSING - {"none"}}
+        return ["" if value in missing else value for value in values]
+
+
+def read_sample(row: Mapping[str, str], options: Options) -> Sample:
+    """Read the row's `counts`, `rna` and `cells`, and keep the barcodes that are this sample's cells."""
+    sample = _open(row["counts"], options)
+    table = _own_rows(read_cell_table(Path(row["cells"])), options) if row.get("cells") else None
+    unfiltered = options.min_counts is None and is_unfiltered(sample.cells)
+    if table is not None:
+        _add_table(sample, table, options, unfiltered)
+        unfiltered = False
+    if row.get("rna"):
+        _add_rna(sample, _open(row["rna"], replace(options, features="rna")), options, unfiltered)
+    elif unfiltered or options.min_counts:
+        _pick_cells(sample, options)
+    for key, name in options.columns.items():
+        if name and not options.column(key, sample.cells.columns) and _needs(key, sample):
+            files = " or ".join(row[kind] for kind in ("counts", "rna", "cells") if row.get(kind))
+            raise InputError(
+                f"columns.{key} is '{name}', but there is no such column in {files}. "
+                f"{suggest(name, sample.cells.columns) or 'Give a `cells` table that has it, or remove the key.'}"
+            )
+    _check_barcodes(sample.cells)
+    return sample
+
+
+def _needs(key: str, sample: Sample) -> bool:
+    """A file with no per-cell columns can sit beside pooled ones, and RNA can stand in for a species column."""
+    return bool(sample.cells.columns) or key == "label" or (key == "species" and sample.cells.rna is None)
+
+
+def is_unfiltered(counts: Counts) -> bool:
+    """Whether most of a file's barcodes are not cells."""
+    if counts.rna is not None:
+        return looks_unfiltered(counts.depth())
+    antibodies = sum(kind in ("target", "isotype") for kind in counts.kinds)
+    return antibodies > 0 and looks_unfiltered(counts.depth(), antibodies)
+
+
+def _open(path: str, options: Options) -> Sample:
+    counts = _own_rows(read_counts(path, options), options)
+    note = f"{path} ({counts.format}) gave {len(counts):,} barcodes, {len(counts.genes):,} genes"
+    notes = [f"{note} and {len(counts.names):,} other features.", *counts.notes]
+    return Sample(counts, np.zeros(len(counts), dtype=bool), Counter(), notes)
+
+
+def _own_rows(counts: Counts, options: Options) -> Counts:
+    """The cells that carry the sample's name, where the file has a sample column."""
+    name = options.column("sample", counts.columns)
+    if name is None or options.sample is None:
+        return counts
+    own = counts.columns[name] == options.sample
+    if own.any():
+        return counts.take(np.flatnonzero(own))
+    found = list(dict.fromkeys(counts.columns[name].tolist()))
+    implied = not options.columns.get("sample")
+    if implied and len(found) == 1:
+        return replace(counts, columns={key: values for key, values in counts.columns.items() if key != name})
+    raise InputError(
+        f"No cell of {counts.path} has the sample '{options.sample}' in its column '{name}', which holds "
+        f"{', '.join(found[:12])}{', ...' * (len(found) > 12)}. {suggest(options.sample, found)} "
+        f"Use those names in the sheet{', or set input.split_samples to false to take the whole file' * implied}."
+    )
+
+
+def _check_barcodes(counts: Counts) -> None:
+    barcodes = counts.barcodes.tolist()
+    distinct = set(barcodes)
+    if "" in distinct:
+        raise InputError(f"{counts.path}: cell {barcodes.index('') + 1:,} has no barcode. Fill it in, or remove it.")
+    if len(distinct) < len(barcodes):
+        barcode, count = Counter(barcodes).most_common(1)[0]
+        raise InputError(
+            f"{counts.path} has the barcode '{barcode}' {count} times. Remove the repeats or, "
+            "if the file holds several samples, name their column in columns.sample."
+        )
+
+
+def _pick_cells(sample: Sample, options: Options) -> None:
+    counts, least = sample.cells, options.min_counts
+    depth, what = counts.depth(), "antibody" if counts.rna is None else "RNA"
+    if least is None and counts.rna is None:
+        raise InputError(
+            f"{counts.path} looks unfiltered: half of its {len(counts):,} barcodes have {np.median(depth):.0f} counts "
+            "or fewer, and it has no RNA to pick cells by. Give the filtered matrix, or list the cells in the sheet's "
+            "`rna` or `cells`, or set input.min_counts (0 keeps every barcode)."
+        )
+    least = least_cell(depth) if least is None else least
+    if depth.max() < least:
+        raise InputError(f"No barcode of {counts.path} has {least:,} {what} counts. Lower input.min_counts.")
+    sample.keep(depth >= least, f"not a cell: too few {what} counts")
+    sample.notes.append(
+        f"Of {len(counts):,} barcodes in {counts.path}, the {len(sample.cells):,} with at least {least:,} {what} "
+        "counts were taken as cells; input.min_counts sets that number."
+    )
+
+
+def _match(sample: Sample, other: Counts, unfiltered: bool) -> np.ndarray:
+    """Each of the sample's barcodes' row in `other`, or -1."""
+    ours = sample.cells
+    _check_barcodes(other)
+    if not unfiltered:
+        _check_barcodes(ours)
+    weights = ours.depth() if unfiltered else None
+    match = match_barcodes(other.barcodes.tolist(), ours.barcodes.tolist(), weights)
+    overlap = f"{ours.path} ({len(ours):,} barcodes) and {other.path} ({len(other):,}) share {match.shared:,}"
+    if match.shared < _LEAST_OVERLAP * min(len(ours), len(other)):
+        raise InputError(
+            f"{overlap}, which is too few. Their barcodes look like '{ours.barcodes[0]}' and '{other.barcodes[0]}'. "
+            "Check that the sheet pairs files of the same sample."
+        )
+    sample.notes.append(f"{overlap}{', matched ' * bool(match.how)}{match.how}.")
+    rows = np.full(len(ours), -1)
+    rows[match.rows[match.rows >= 0]] = np.flatnonzero(match.rows >= 0)
+    return rows
+
+
+def _columns_at(other: Counts, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: np.where(rows >= 0, text(values[rows]), "") for name, values in other.columns.items()}
+
+
+def _add_table(sample: Sample, table: Counts, options: Options, unfiltered: bool) -> None:
+    rows = _match(sample, table, unfiltered)
+    if missing := len(table) - int((rows >= 0).sum()):
+        sample.dropped["in the cells table, but not in the counts"] += missing
+    replaced = {name.casefold() for name in table.columns}
+    kept = {name: values for name, values in sample.cells.columns.items() if name.casefold() not in replaced}
+    sample.cells = replace(sample.cells, columns=kept | _columns_at(table, rows))
+    if unfiltered:
+        sample.keep(rows >= 0, "not a cell: not in the cells table")
+    elif options.column("sample", table.columns):
+        sample.keep(rows >= 0, "not given to this sample by the cells table")
+
+
+def _add_rna(sample: Sample, rna: Sample, options: Options, unfiltered: bool) -> None:
+    if rna.cells.rna is None:
+        raise InputError(f"{rna.cells.path} is given as `rna`, but it holds no genes. Antibodies go in `counts`.")
+    if options.min_counts or (options.min_counts is None and is_unfiltered(rna.cells)):
+        _pick_cells(rna, options)
+    sample.notes += rna.notes
+    other = rna.cells
+    rows = _match(sample, other, unfiltered)
+    if missing := len(other) - int((rows >= 0).sum()):
+        sample.dropped["in the RNA file, but not in the antibody counts"] += missing
+    if unfiltered or (options.min_counts and is_unfiltered(sample.cells)):
+        sample.keep(rows >= 0, "not a cell: not among the RNA file's cells")
+        rows = rows[rows >= 0]
+    cells = sample.cells.with_rna(other, place_rows(other.rna, rows))
+    if cells.embedding is None and other.embedding is not None:
+        cells = replace(cells, embedding=np.where(rows[:, None] >= 0, other.embedding[rows], np.nan))
+    sample.cells = replace(cells, columns=_columns_at(other, rows) | cells.columns)
+    sample.lacks_rna = rows < 0

@@ -1,0 +1,178 @@
+"""CSV and TSV tables of counts, with cells as rows or as columns. BD Rhapsody's tables are of this kind."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+
+import numpy as np
+
+from citesphere.errors import InputError
+from citesphere.readers.counts import Counts, Features, assemble, text
+from citesphere.readers.features import ANTIBODY, GENE, classify
+from citesphere.readers.files import Source
+from citesphere.readers.layout import MISSING, Layout, find_layout, first_features, is_blank, open_lines, split
+from citesphere.readers.limits import check_shape, check_size
+from citesphere.readers.matrix import Matrix, as_counts, sparse_rows, stack_sparse
+from citesphere.readers.options import Options
+
+_BLOCK_CHARACTERS = 1 << 21
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Some lines of a table, with their numbers among the file's lines and among the table's rows."""
+
+    lines: list[str]
+    numbers: list[int]
+    rows: list[int]
+
+
+def read(source: Source, options: Options) -> Counts:
+    layout = find_layout(source.path, options)
+    classes = classify(first_features(layout), holds=options.features)
+    if not layout.cells_in_rows:
+        return _cells_in_columns(layout, options, classes)
+    column = options.column("sample", (layout.head.header[column] for column in layout.text))
+    if column and options.sample and '"' not in options.sample:
+        # A line without the sample's name in it is another sample's, and need not be parsed.
+        counts = _cells_in_rows(layout, classes, options.sample)
+        if counts is not None and options.sample in counts.columns.get(column, ()):
+            return counts
+    counts = _cells_in_rows(layout, classes, "")
+    assert counts is not None
+    return counts
+
+
+def _cells_in_rows(layout: Layout, classes: list[str], containing: str) -> Counts | None:
+    path, header = layout.head.path, layout.head.header
+    matrix, fields, rows = _read_rows(layout, GENE in classes, containing)
+    if not rows:
+        return None
+    barcodes = text(np.array(rows)) if layout.index is None else fields.pop(layout.index)
+    form = "BD Rhapsody table" if "Cell_Index" in header else "table, cells as rows"
+    counts = assemble(path, form, barcodes, matrix, Features(layout.counted, classes))
+    columns = {header[column]: values for column, values in fields.items() if header[column]}
+    notes = [f"{path} has no barcodes, so its cells are numbered by row, from 0."] if layout.index is None else []
+    if columns:
+        notes.append(f"In {path}, these columns describe cells and are not counts: {', '.join(columns)}.")
+    return replace(counts, columns=columns, notes=notes)
+
+
+def _cells_in_columns(layout: Layout, options: Options, first_classes: list[str]) -> Counts:
+    path, has_rna = layout.head.path, GENE in first_classes
+    matrix, fields, _ = _read_rows(layout, has_rna, "")
+    names = fields.pop(layout.index or 0).tolist()
+    classes = classify(names, holds=options.features)
+    if ANTIBODY in classes and ANTIBODY not in first_classes and options.features == "auto":
+        raise InputError(
+            f"{path} has antibodies, such as '{names[classes.index(ANTIBODY)]}', far below its genes. "
+            "Set input.features to both."
+        )
+    matrix = matrix.T.tocsr() if has_rna else np.ascontiguousarray(matrix.T)
+    ids = fields[0].tolist() if 0 in fields else None
+    return assemble(path, "table, cells as columns", text(layout.counted), matrix, Features(names, classes, ids))
+
+
+def _read_rows(layout: Layout, sparse: bool, containing: str) -> tuple[Matrix, dict[int, np.ndarray], list[int]]:
+    """The counts, the text columns and the row numbers of the lines that contain some text."""
+    path, width = layout.head.path, len(layout.counted)
+    dense = np.zeros((0, width), np.int32)
+    blocks, rows, stored = [], [], 0
+    fields: dict[int, list[str]] = {column: [] for column in layout.text}
+    for lines in _blocks(layout, containing):
+        values, texts = _parse(layout, lines)
+        for column, new in zip(layout.text, texts, strict=True):
+            fields[column].extend(new)
+        rows.extend(lines.rows)
+        if sparse:
+            blocks.append(sparse_rows(values))
+            stored += len(blocks[-1][0])
+        else:
+            check_size(path, "antibody counts (cells times tags)", len(rows) * width)
+            dense.resize((len(rows), width), refcheck=False)
+            dense[-len(values) :] = values
+        check_shape(path, *((len(rows), width) if layout.cells_in_rows else (width, len(rows))), stored)
+    matrix = stack_sparse(blocks, width) if blocks else dense
+    return matrix, {column: np.strings.strip(text(values)) for column, values in fields.items()}, rows
+
+
+def _blocks(layout: Layout, containing: str) -> Iterator[_Lines]:
+    block, size, row = _Lines([], [], []), 0, -1
+    with open_lines(layout.head.path) as lines:
+        for number, line in enumerate(islice(lines, layout.head.skip, None), layout.head.skip + 1):
+            if is_blank(line):
+                continue
+            row += 1
+            if containing not in line:
+                continue
+            block.lines.append(line)
+            block.numbers.append(number)
+            block.rows.append(row)
+            size += len(line)
+            if size > _BLOCK_CHARACTERS:
+                yield block
+                block, size = _Lines([], [], []), 0
+    if block.lines:
+        yield block
+
+
+def _parse(layout: Layout, block: _Lines) -> tuple[np.ndarray, list[list[str]]]:
+    """A block's counts and text columns: by NumPy where it can, else field by field."""
+    for number in (np.int32, np.float64):
+        try:
+            values, texts = _parse_regular(layout, block.lines, number)
+            break
+        except (ValueError, DeprecationWarning):
+            continue
+    else:
+        values, texts = _parse_irregular(layout, block)
+
+    def place(position: int) -> str:
+        row, column = divmod(position, values.shape[1])
+        name = "" if layout.index is None else f" ('{texts[layout.text.index(layout.index)][row]}')"
+        return f"line {block.numbers[row]}{name}, column '{layout.counted[column]}'"
+
+    return as_counts(values, layout.head.path, place), texts
+
+
+def _parse_regular(layout: Layout, lines: list[str], number: type) -> tuple[np.ndarray, list[list[str]]]:
+    fields: list[tuple] = []
+    for is_text, group in groupby(range(len(layout.head.header)), set(layout.text).__contains__):
+        run = list(group)
+        fields += [(f"t{column}", object) for column in run] if is_text else [(f"n{run[0]}", number, (len(run),))]
+    with warnings.catch_warnings():
+        # Older versions of NumPy cut 1.5 down to 1, with only this warning.
+        warnings.simplefilter("error", DeprecationWarning)
+        table = np.loadtxt(lines, fields, comments=None, delimiter=layout.head.delimiter, quotechar='"', ndmin=1)
+    if len(table) != len(lines):
+        raise ValueError("a quote is not closed")
+    values = np.hstack([table[name] for name, *_ in fields if name[0] == "n"])
+    return values, [table[f"t{column}"].tolist() for column in layout.text]
+
+
+def _parse_irregular(layout: Layout, block: _Lines) -> tuple[np.ndarray, list[list[str]]]:
+    path, header = layout.head.path, layout.head.header
+    counted = sorted(set(range(len(header))) - set(layout.text))
+    named = max(column for column, name in enumerate(header) if name) + 1
+    values = np.empty((len(block.lines), len(counted)))
+    texts: list[list[str]] = [[] for _ in layout.text]
+    for row, (line, number) in enumerate(zip(block.lines, block.numbers, strict=True)):
+        fields = split(line, layout.head.delimiter)
+        if len(fields) < named or any(fields[len(header) :]):
+            raise InputError(
+                f"{path}: line {number} has {len(fields)} fields, but the header has {len(header)}. "
+                "If the file is cut off, download or copy it again; otherwise mend that line."
+            )
+        fields += [""] * (len(header) - len(fields))
+        for column, found in zip(layout.text, texts, strict=True):
+            found.append(fields[column])
+        for position, column in enumerate(counted):
+            try:
+                values[row, position] = np.nan if fields[column].lower() in MISSING else float(fields[column])
+            except ValueError:
+                raise InputError(
+                    f"{path}: line {number}, column '{header[column]}' has '{fields[column][:50]}', which is not a "
+                    "count. Give raw counts, as whole numbers without separators or units."
+                ) from None
+    return values, texts

@@ -1,0 +1,141 @@
+"""Tell native cells from spike-ins, by each cell's share of RNA counts or by a given species."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from citesphere.errors import InputError
+
+# A species, its other names and genome builds, and the start of its Ensembl gene ids.
+_KNOWN = {
+    "human": (r"human|homo[ _]sapiens|hg\d\d|grch\d\d", "ENSG0"),
+    "mouse": (r"mouse|mus[ _]musculus|mm9|mm\d\d|grcm\d\d", "ENSMUSG0"),
+    "rat": (r"rat|rattus[ _]norvegicus|rn[5-8]|rnor_?6\.0|mratbn7\.2", "ENSRNOG0"),
+}
+_PREFIX = re.compile(
+    "(?:" + "|".join(f"(?P<{name}>{builds})" for name, (builds, _) in _KNOWN.items()) + r")(?:-\d{4}-A)?(?:[-_]+|$)",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Species:
+    """The config's `species` section."""
+
+    native: str
+    spike_in: str
+    native_min_percent: float = 95
+    spike_in_min_percent: float = 95
+    native_prefix: str | None = None
+    spike_in_prefix: str | None = None
+
+
+@dataclass(frozen=True)
+class Genes:
+    """Each gene's species, empty where nothing shows it, and its symbol and id without a genome prefix."""
+
+    species: np.ndarray
+    symbols: list[str]
+    ids: list[str]
+
+
+def canonical(species: str) -> str:
+    """One spelling for a species, its Latin name and its genome builds."""
+    match = _PREFIX.fullmatch(species.strip())
+    return str(match.lastgroup) if match else species.strip().casefold()
+
+
+def sort_genes(names: Sequence[str], ids: Sequence[str], genomes: Sequence[str], species: Species | None) -> Genes:
+    """Find each gene's species from its prefix, else from the file's genome, else from its Ensembl id."""
+    prefixes = {genome: canonical(genome) for genome in set(genomes) if genome}
+    if species:
+        for name, prefix in ((species.native, species.native_prefix), (species.spike_in, species.spike_in_prefix)):
+            prefixes[(prefix or name).rstrip("-_")] = canonical(name)
+    prefixes = {prefix.casefold(): name for prefix, name in sorted(prefixes.items(), key=lambda item: -len(item[0]))}
+    given = re.compile("(" + "|".join(re.escape(prefix).replace("_", "[-_]") for prefix in prefixes) + ")[-_]+", re.I)
+    prefixes |= {prefix.replace("_", "-"): name for prefix, name in prefixes.items()}
+
+    def strip(name: str) -> tuple[str, str]:
+        if "_" in name or "-" in name:
+            if prefixes and (match := given.match(name)):
+                return prefixes[match[1].casefold().replace("_", "-")], name[match.end() :]
+            if match := _PREFIX.match(name):
+                return str(match.lastgroup), name[match.end() :]
+        return "", name
+
+    by_name, by_id = list(map(strip, names)), list(map(strip, ids))
+    found = [
+        named or numbered or _of_genome(genome, prefixes) or _of_id(gene_id or symbol)
+        for (named, symbol), (numbered, gene_id), genome in zip(by_name, by_id, genomes, strict=True)
+    ]
+    return Genes(np.array(found, dtype=object), [name for _, name in by_name], [name for _, name in by_id])
+
+
+def _of_genome(genome: str, prefixes: dict[str, str]) -> str:
+    match = _PREFIX.match(genome)
+    return str(match.lastgroup) if match else prefixes.get(genome.casefold(), "")
+
+
+def _of_id(gene_id: str) -> str:
+    if not gene_id.startswith("ENS"):
+        return ""
+    return next((name for name, (_, start) in _KNOWN.items() if gene_id.startswith(start)), "")
+
+
+def species_genes(genes: Genes, species: Species) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the native and the spike-in genes. Where only one species is marked, the rest are the other's."""
+    native, spike_in = (genes.species == canonical(name) for name in (species.native, species.spike_in))
+    unmarked = (genes.species == "") & np.array(
+        [name[:5] not in ("ERCC-", "ERCC_") for name in genes.symbols], dtype=bool
+    )
+    if spike_in.any() and not native.any():
+        native = unmarked
+    elif native.any() and not spike_in.any() and unmarked.sum() > 0.02 * native.sum():
+        spike_in = unmarked
+    return native, spike_in
+
+
+def describe_genomes(genes: Genes) -> str:
+    """How many genes each species has, for a message."""
+    tally = Counter(genes.species.tolist()).most_common()
+    return ", ".join(f"{count:,} {name or 'unmarked'}" for name, count in tally)
+
+
+def split_by_rna(native: np.ndarray, spike_in: np.ndarray, species: Species) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's role and the reason for it, from its RNA counts of each species."""
+    total = native + spike_in
+    outcome = np.select(
+        [
+            total == 0,
+            100 * native >= species.native_min_percent * total,
+            100 * spike_in >= species.spike_in_min_percent * total,
+        ],
+        [0, 1, 2],
+        3,
+    )
+    roles = np.array(["excluded", "native", "control", "excluded"], dtype=object)
+    return roles[outcome], np.array(["no RNA counts", "", "", "mixed species"], dtype=object)[outcome]
+
+
+def split_by_name(given: Sequence[str], species: Species) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's role and the reason for it, from its given species."""
+    roles = {canonical(species.native): ("native", ""), canonical(species.spike_in): ("control", "")}
+    roles[""] = ("excluded", "no species given")
+    other = ("excluded", f"species is neither {species.native} nor {species.spike_in}")
+    outcome = {name: roles.get(canonical(name), other) for name in set(given)}
+    role, reason = (np.array([outcome[name][part] for name in given], dtype=object) for part in (0, 1))
+    return role, reason
+
+
+def check_not_swapped(role: np.ndarray, species: Species, sample: str) -> None:
+    """Spike-ins are a small part of a sample, so a large majority of them means swapped settings."""
+    native, controls = int((role == "native").sum()), int((role == "control").sum())
+    if controls >= 30 and controls > 2 * native:
+        raise InputError(
+            f"Sample '{sample}' has {controls:,} {species.spike_in} cells and {native:,} {species.native} cells, so "
+            f"species.native and species.spike_in look swapped. Swap them or, if {species.spike_in} really is the "
+            "spike-in, set input.spike_in_majority to true."
+        )
