@@ -1,0 +1,148 @@
+"""Score signatures in an AnnData that is in memory."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from citesphere.errors import InputError
+from citesphere.names import suggest
+from citesphere.readers.features import GENE, OTHER, of_type
+from citesphere.signatures.bins import GeneSums, pool_genes
+from citesphere.signatures.calls import call_signatures
+from citesphere.signatures.expression import CHUNK_ENTRIES, Expression, sum_genes
+from citesphere.signatures.genes import Genes
+from citesphere.signatures.matching import Match
+from citesphere.signatures.scoring import score_sets
+from citesphere.signatures.sets import GeneSets, builtin_sets, distinct, read_gmt
+from citesphere.species import canonical, describe_genomes, sort_genes
+
+MAX_BINS = 1000
+# No log of a count comes near this.
+LARGEST_LOG = 30
+
+
+def score_anndata(
+    adata: anndata.AnnData,
+    signatures: Mapping[str, Iterable[str]] | str | os.PathLike[str] | None = None,
+    *,
+    layer: str | None = None,
+    normalised: bool = False,
+    species: str | None = None,
+    bins: int = 50,
+    fdr: float = 0.05,
+) -> anndata.AnnData:
+    """Score gene signatures in every cell, and call the positive ones. `adata` is not changed.
+
+    Parameters
+    ----------
+    adata : cells by genes, dense or sparse. All its cells are one sample, for the gene means and for BH.
+    signatures : names with their genes, or the path of a GMT file. By default, the built-in cell types.
+    layer : where the values are, if not in `X`.
+    normalised : whether they are normalised and logged already. Otherwise they must be raw counts.
+    species : whose genes to use, where there are several genomes. Leave out the other species' cells yourself.
+    bins : the number of bins of mean expression.
+    fdr : the false discovery rate of each signature's calls.
+
+    Returns
+    -------
+    Cells by signatures. `X` is the score, and the layers are `zscore`, `pvalue`, `qvalue` and `positive`.
+    `obs["signature_label"]` is each cell's best significant signature, and `uns["genes"]` lists the matches.
+    """
+    if not 1 <= bins <= MAX_BINS or not 0 < fdr < 1:
+        raise InputError(f"bins must be from 1 to {MAX_BINS:,} and fdr between 0 and 1, not {bins} and {fdr}.")
+    genes, taking_part = _genes(adata.var, species)
+    sets = _sets(signatures, genes)
+    matrix = _matrix(adata, layer)
+    _check_values(matrix.data, normalised)
+    cells = np.ones(adata.n_obs, dtype=bool)
+    expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised)
+    pool = pool_genes([GeneSums("", genes, *sum_genes(expression))], bins)
+    scores = score_sets(expression, pool, np.arange(len(genes)), sets)
+    for note in scores["notes"]:
+        warnings.warn(note, stacklevel=2)
+    result = call_signatures(scores | {"barcodes": adata.obs_names}, fdr)
+    result.uns["genes"] = pd.DataFrame(scores["matches"], columns=Match._fields, dtype=object).rename(index=str)
+    return result
+
+
+def _sets(signatures: Any, genes: Genes) -> GeneSets:
+    if signatures is None:
+        return builtin_sets(genes)
+    if isinstance(signatures, str | os.PathLike):
+        return read_gmt(Path(signatures))
+    if not isinstance(signatures, Mapping) or any(isinstance(members, str) for members in signatures.values()):
+        raise InputError("Give signatures as a GMT file, or as names with lists of genes: {'name': ['GENE', ...]}.")
+    return {str(name): distinct(map(str, pd.Series(list(members)).dropna())) for name, members in signatures.items()}
+
+
+def _genes(var: pd.DataFrame, species: str | None) -> tuple[Genes, np.ndarray]:
+    """The genes that take part, and their mask: RNA features of one species."""
+
+    def column(*keys: str) -> list[str]:
+        values = next((var[key] for key in keys if key in var), pd.Series("", var.index))
+        return values.astype(object).fillna("").astype(str).tolist()
+
+    names = list(map(str, var.index))
+    symbols = column("gene_symbols", "gene_symbol", "feature_name", "gene_name")
+    ids = column("gene_ids", "gene_id")
+    found = sort_genes(
+        [symbol or name for symbol, name in zip(symbols, names, strict=True)],
+        [id or name for id, name in zip(ids, names, strict=True)],
+        column("genome"),
+        None,
+    )
+    classes = pd.Series(column("feature_types", "feature_type"), dtype="category").map(of_type).to_numpy(dtype=object)
+    keep = classes == (GENE if GENE in classes else OTHER)
+    if species:
+        named = found.species == canonical(species)
+        keep &= named if named.any() else found.species == ""
+    elif (pd.Series(found.species[keep]).value_counts(normalize=True) > 0.05).sum() > 1:
+        raise InputError(f"The genes are of several genomes ({describe_genomes(found)}). Choose one with `species`.")
+    if not keep.any():
+        raise InputError(f"There are no {species or 'RNA'} genes among the {len(names):,} features.")
+    return Genes.named(np.array(found.symbols, object)[keep], np.array(found.ids, object)[keep]), keep
+
+
+def _matrix(adata: anndata.AnnData, layer: str | None) -> sparse.csr_array:
+    """CSR with no entry stored twice. It shares the buffers of one that is so already."""
+    if layer is not None and layer not in adata.layers:
+        raise InputError(f"There is no layer '{layer}'. {suggest(layer, filter(None, adata.layers))}")
+    values = adata.X if layer is None else adata.layers[layer]
+    if not (sparse.issparse(values) or isinstance(values, np.ndarray)):
+        raise InputError("The values are not in memory. Name their `layer`, or load them with adata.to_memory().")
+    matrix = sparse.csr_array(values)
+    if not matrix.has_canonical_format and _has_repeats(matrix):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _has_repeats(matrix: sparse.csr_array) -> bool:
+    """Rows are often unsorted, and transposing a few at a time sorts them without a copy of the whole."""
+    step = max(1, 4 * CHUNK_ENTRIES * matrix.shape[0] // matrix.nnz)
+    return not all(matrix[row : row + step].tocsc().has_canonical_format for row in range(0, matrix.shape[0], step))
+
+
+def _check_values(values: np.ndarray, normalised: bool) -> None:
+    for start in range(0, len(values), CHUNK_ENTRIES):
+        part = values[start : start + CHUNK_ENTRIES]
+        least, most = float(part.min()), float(part.max())
+        if not (least >= 0 and most < 2**31):
+            raise InputError(
+                "Some values are negative, missing or huge, so they are neither counts nor log values. "
+                "If they were scaled, name the `layer` that has the raw counts."
+            )
+        if normalised and most > LARGEST_LOG:
+            raise InputError(f"A value of {most:.6g} is no log value. Give raw counts, without `normalised`.")
+        if not normalised and part.dtype.kind == "f" and not np.array_equal(np.rint(part), part):
+            raise InputError(
+                "The values are not whole numbers, so they are not raw counts. Name the `layer` that has the counts "
+                "or, if these are normalised and logged, pass normalised=True."
+            )

@@ -1,0 +1,13 @@
+"""Call one sample's signatures at the FDR, and write its result file."""
+
+import json
+
+from citesphere import __version__, store
+from citesphere.signatures.calls import call_signatures
+from citesphere.steps.job import Job
+
+
+def run(job: Job) -> None:
+    result = call_signatures(store.load(job.input("scores")), job.settings["fdr"], job.settings["signatures"]["label"])
+    result.uns |= {"version": __version__, "settings": json.dumps(job.settings, sort_keys=True)}
+    result.write_h5ad(job.outputs["result"])
