@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# Two files of one sample share far more of the shorter list than this.
+LEAST_OVERLAP = 0.25
+
 _DNA = re.compile(r"[ACGT]{12,}")
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 

@@ -23,10 +23,10 @@ _PREFIX = re.compile(
 
 @dataclass(frozen=True)
 class Species:
-    """The config's `species` section."""
+    """The config's `species` section. Without `spike_in`, cells of any other species are excluded."""
 
     native: str
-    spike_in: str
+    spike_in: str | None = None
     native_min_percent: float = 95
     spike_in_min_percent: float = 95
     native_prefix: str | None = None
@@ -53,7 +53,8 @@ def sort_genes(names: Sequence[str], ids: Sequence[str], genomes: Sequence[str],
     prefixes = {genome: canonical(genome) for genome in set(genomes) if genome}
     if species:
         for name, prefix in ((species.native, species.native_prefix), (species.spike_in, species.spike_in_prefix)):
-            prefixes[(prefix or name).rstrip("-_")] = canonical(name)
+            if name:
+                prefixes[(prefix or name).rstrip("-_")] = canonical(name)
     prefixes = {prefix.casefold(): name for prefix, name in sorted(prefixes.items(), key=lambda item: -len(item[0]))}
     given = re.compile("(" + "|".join(re.escape(prefix).replace("_", "[-_]") for prefix in prefixes) + ")[-_]+", re.I)
     prefixes |= {prefix.replace("_", "-"): name for prefix, name in prefixes.items()}
@@ -87,7 +88,8 @@ def _of_id(gene_id: str) -> str:
 
 def species_genes(genes: Genes, species: Species) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the native and the spike-in genes. Where only one species is marked, the rest are the other's."""
-    native, spike_in = (genes.species == canonical(name) for name in (species.native, species.spike_in))
+    native = genes.species == canonical(species.native)
+    spike_in = genes.species == canonical(species.spike_in) if species.spike_in else ~native & (genes.species != "")
     unmarked = (genes.species == "") & np.array(
         [name[:5] not in ("ERCC-", "ERCC_") for name in genes.symbols], dtype=bool
     )
@@ -116,15 +118,18 @@ def split_by_rna(native: np.ndarray, spike_in: np.ndarray, species: Species) -> 
         [0, 1, 2],
         3,
     )
-    roles = np.array(["excluded", "native", "control", "excluded"], dtype=object)
-    return roles[outcome], np.array(["no RNA counts", "", "", "mixed species"], dtype=object)[outcome]
+    second = ("control", "") if species.spike_in else ("excluded", f"species is not {species.native}")
+    outcomes = np.array([("excluded", "no RNA counts"), ("native", ""), second, ("excluded", "mixed species")], object)
+    return outcomes[outcome, 0], outcomes[outcome, 1]
 
 
 def split_by_name(given: Sequence[str], species: Species) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's role and the reason for it, from its given species."""
-    roles = {canonical(species.native): ("native", ""), canonical(species.spike_in): ("control", "")}
-    roles[""] = ("excluded", "no species given")
-    other = ("excluded", f"species is neither {species.native} nor {species.spike_in}")
+    roles = {"": ("excluded", "no species given"), canonical(species.native): ("native", "")}
+    other = ("excluded", f"species is not {species.native}")
+    if species.spike_in:
+        roles[canonical(species.spike_in)] = ("control", "")
+        other = ("excluded", f"species is neither {species.native} nor {species.spike_in}")
     outcome = {name: roles.get(canonical(name), other) for name in set(given)}
     role, reason = (np.array([outcome[name][part] for name in given], dtype=object) for part in (0, 1))
     return role, reason

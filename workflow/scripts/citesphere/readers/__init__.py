@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,13 @@ __all__ = ["Options", "read_counts"]
 
 def read_counts(path: str | Path, options: Options | None = None) -> Counts:
     """Read every barcode of a counts file or folder, in any supported format."""
+    options = options or Options()
     with reading(path):
-        source = locate(Path(path), raw=bool(options and options.prefer_raw))
-        return import_module(f"citesphere.readers.{source.reader}").read(source, options or Options())
+        source = locate(Path(path), options.prefer_raw)
+        if source.reader == "hdf5":
+            from citesphere.readers.hdf5 import read
+        elif source.reader == "mex":
+            from citesphere.readers.mex import read
+        else:
+            from citesphere.readers.table import read
+        return read(source, options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from citesphere.errors import InputError
 from citesphere.names import suggest
-from citesphere.readers.counts import Counts, Features, assemble, text
+from citesphere.readers.counts import Counts, Features, assemble
 from citesphere.readers.datasets import read_compressed, strings
 from citesphere.readers.features import ANTIBODY, GENE, HASHTAG, IGNORED, OTHER, classify, of_type
 from citesphere.readers.files import damaged
@@ -46,16 +46,12 @@ def read(path: Path, file: h5py.File, options: Options) -> Counts:
         barcodes, proteins = index(path, group["obs"], "barcodes"), _protein_key(group)
         part = _read_counts(path, group, barcodes, modality or (GENE if proteins else None), options)
         parts.append(_annotated(part, group, options))
-        if proteins and ANTIBODY not in _classes_of(parts):
+        if proteins and "target" not in part.kinds:
             parts.append(_read_proteins(path, group, proteins, barcodes, options))
     if "mod" not in file:
         return _merge(parts, parts[0].barcodes)
     whole = _annotated(_no_features(path, index(path, file["obs"], "barcodes")), file, options)
     return replace(_merge([whole, *parts], whole.barcodes), format="h5mu")
-
-
-def _classes_of(parts: list[Counts]) -> set[str]:
-    return {ANTIBODY for part in parts if {"target", "isotype"} & set(part.kinds)}
 
 
 def _no_features(path: Path, barcodes: np.ndarray) -> Counts:
@@ -73,6 +69,8 @@ def _modalities(path: Path, file: h5py.File) -> list[tuple[h5py.Group, str | Non
 
 
 def _protein_key(group: h5py.Group) -> str | None:
+    if group.name != "/":
+        return None
     return next((f"obsm/{key}" for key in _PROTEIN_KEYS if f"obsm/{key}" in group), None)
 
 
@@ -189,34 +187,22 @@ def _annotated(counts: Counts, group: h5py.Group, options: Options) -> Counts:
 def _merge(parts: list[Counts], barcodes: np.ndarray) -> Counts:
     """Join modalities on `barcodes`. A cell that one of them lacks has no counts there."""
     merged = _no_features(parts[0].path, barcodes)
-    for part in (_aligned(part, barcodes) for part in parts):
+    for part in parts:
+        rows = _rows_of(barcodes, part)
         if part.rna is not None:
-            merged = merged.with_rna(part, part.rna)
+            merged = merged.with_rna(part, place_rows(part.rna, rows))
         if part.names:
+            part = replace(part, barcodes=barcodes, tags=place_rows(part.tags, rows))
             tags = np.hstack([merged.dense_tags(), part.dense_tags()]) if merged.names else part.tags
             merged = replace(merged, tags=tags, names=merged.names + part.names, kinds=merged.kinds + part.kinds)
-        embedding = part.embedding if merged.embedding is None else merged.embedding
-        columns, notes = part.columns | merged.columns, merged.notes + part.notes
-        merged = replace(merged, columns=columns, embedding=embedding, notes=notes)
+        merged = replace(merged.annotated_by(part, rows), notes=merged.notes + part.notes)
     return merged
 
 
-def _aligned(part: Counts, barcodes: np.ndarray) -> Counts:
+def _rows_of(barcodes: np.ndarray, part: Counts) -> np.ndarray:
     if np.array_equal(part.barcodes, barcodes):
-        return part
-    from scipy.sparse import csr_array
-
-    position = {barcode: row for row, barcode in enumerate(part.barcodes.tolist())}
-    rows = np.array([position.get(barcode, -1) for barcode in barcodes.tolist()])
-    if len(position) < len(part) or (rows >= 0).sum() != len(part):
-        raise InputError(
-            f"{part.path}: its modalities' barcodes repeat or disagree with obs. Run update() and save it."
-        )
-    return replace(
-        part,
-        barcodes=barcodes,
-        tags=place_rows(csr_array(part.tags), rows),
-        rna=None if part.rna is None else place_rows(part.rna, rows),
-        columns={name: np.where(rows >= 0, text(values[rows]), "") for name, values in part.columns.items()},
-        embedding=None if part.embedding is None else np.where(rows[:, None] >= 0, part.embedding[rows], np.nan),
-    )
+        return np.arange(len(part))
+    rows = part.rows_of(barcodes.tolist())
+    if not np.array_equal(np.sort(rows[rows >= 0]), np.arange(len(part))):
+        raise InputError(f"{part.path}: the barcodes of a modality repeat, or are not in obs. Make them unique.")
+    return rows

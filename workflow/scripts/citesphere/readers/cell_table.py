@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from citesphere.errors import InputError
-from citesphere.readers.counts import Counts, text
+from citesphere.readers.counts import Counts, embedding_in, text
 from citesphere.readers.files import locate
 from citesphere.readers.layout import is_blank, open_lines, read_head, split
 
@@ -30,4 +30,5 @@ def read_cell_table(path: Path) -> Counts:
             for values, value in zip(columns, fields + [""] * len(header), strict=False):
                 values.append(value)
     named = {name: text(values) for name, values in zip(header[1:], columns[1:], strict=True) if name}
-    return Counts(path, "cells table", text(columns[0]), np.zeros((len(columns[0]), 0), np.int32), columns=named)
+    tags = np.zeros((len(columns[0]), 0), np.int32)
+    return Counts(path, "cells table", text(columns[0]), tags, columns=named, embedding=embedding_in(named))

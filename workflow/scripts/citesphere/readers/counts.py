@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -61,9 +62,28 @@ class Counts:
             embedding=None if self.embedding is None else self.embedding[rows],
         )
 
+    def rows_of(self, barcodes: list[str]) -> np.ndarray:
+        """Each barcode's row here, or -1."""
+        position = {barcode: row for row, barcode in enumerate(self.barcodes.tolist())}
+        return np.array([position.get(barcode, -1) for barcode in barcodes], dtype=np.int64)
+
     def with_rna(self, other: Counts, rna: Any) -> Counts:
         """These cells with the genes of `other`, and `rna` as their counts."""
         return replace(self, rna=rna, genes=other.genes, gene_ids=other.gene_ids, genomes=other.genomes)
+
+    def annotated_by(self, other: Counts, rows: np.ndarray, overrule: bool = False) -> Counts:
+        """Add the columns and embedding of `other`, where `rows` has each cell's row there or -1.
+
+        Where both have a column, in any case, or an embedding, these cells keep their own unless `overrule`.
+        """
+        theirs = {name: np.where(rows >= 0, text(values[rows]), "") for name, values in other.columns.items()}
+        first, second = (theirs, self.columns) if overrule else (self.columns, theirs)
+        taken = {name.casefold() for name in first}
+        columns = first | {name: values for name, values in second.items() if name.casefold() not in taken}
+        embedding = self.embedding
+        if other.embedding is not None and (overrule or embedding is None):
+            embedding = np.where(rows[:, None] >= 0, other.embedding[rows], np.nan)
+        return replace(self, columns=columns, embedding=embedding)
 
     def dense_tags(self) -> np.ndarray:
         """The tag counts as an int32 array."""
@@ -77,6 +97,22 @@ class Counts:
     def depth(self) -> np.ndarray:
         """What tells a cell from an empty droplet: RNA counts where there are any, else antibody counts."""
         return self.antibody_totals() if self.rna is None else row_sums(self.rna)
+
+
+def embedding_in(columns: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """The embedding that a table gives in columns such as `UMAP_1` and `UMAP_2`, with NaN for what is no number."""
+    plain = {re.sub(r"^x_|[-_. ]", "", name.lower()): values for name, values in columns.items()}
+    for method in ("umap", "tsne"):
+        if f"{method}1" in plain and f"{method}2" in plain:
+            return np.array([list(map(_number, plain[method + axis].tolist())) for axis in "12"], np.float32).T
+    return None
+
+
+def _number(value: str) -> float:
+    try:
+        return float(value.replace(",", "."))
+    except ValueError:
+        return np.nan
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from citesphere.readers.counts import text
 from citesphere.readers.files import damaged
@@ -84,7 +84,7 @@ def _inflate(compressed: bytes, dtype: np.dtype, length: int, shuffled: bool) ->
     size = length * dtype.itemsize
     try:
         raw = isal_zlib.decompress(compressed, bufsize=size)
-    except igzip_lib.IsalError as error:
+    except isal_zlib.error as error:  # type: ignore[misc]
         raise OSError(str(error)) from error
     if len(raw) != size:
         raise OSError("a chunk of its matrix has the wrong size")

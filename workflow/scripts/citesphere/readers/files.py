@@ -29,6 +29,17 @@ _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".rds", ".rda", ".rdata", ".loom", ".
 Member = Path | zipfile.Path
 
 
+class SeveralMatricesError(InputError):
+    """A folder with a matrix for each of several samples."""
+
+    def __init__(self, folder: Path, found: list[Path]) -> None:
+        super().__init__(
+            f"{folder} holds {len(found)} matrices, such as {found[0]} and {found[1]}. "
+            "Give each its own row in the sample sheet."
+        )
+        self.found = found
+
+
 @dataclass(frozen=True)
 class Mex:
     """The three files of a Matrix Market folder, on disk or in a zip archive."""
@@ -79,11 +90,11 @@ def open_bytes(file: Member) -> Iterator[IO[bytes]]:
         if not zipped:
             yield stream
             return
-        from isal import igzip, igzip_lib
+        from isal import igzip, isal_zlib
 
         try:
             yield cast(IO[bytes], igzip.GzipFile(fileobj=stream, mode="rb"))
-        except igzip_lib.IsalError as error:
+        except isal_zlib.error as error:  # type: ignore[misc]
             raise gzip.BadGzipFile(str(error)) from error
 
 
@@ -175,8 +186,5 @@ def _outputs(folder: Path, stems: tuple[str, ...]) -> list[Path]:
 
 def _only(folder: Path, found: list) -> Path:
     if len(found) > 1:
-        raise InputError(
-            f"{folder} holds {len(found)} matrices, such as {found[0]} and {found[1]}. "
-            "Give each its own row in the sample sheet."
-        )
+        raise SeveralMatricesError(folder, found)
     return found[0]

@@ -20,12 +20,8 @@ def join_genomes(parts: list[Counts]) -> Counts:
 
     barcodes, blocks = first.barcodes, [part.rna for part in parts]
     if not all(np.array_equal(part.barcodes, barcodes) for part in parts):
-        positions = [{barcode: row for row, barcode in enumerate(part.barcodes.tolist())} for part in parts]
-        union = list(dict.fromkeys(barcode for position in positions for barcode in position))
-        blocks = [
-            place_rows(part.rna, np.array([position.get(barcode, -1) for barcode in union]))
-            for part, position in zip(parts, positions, strict=True)
-        ]
+        union = list(dict.fromkeys(barcode for part in parts for barcode in part.barcodes.tolist()))
+        blocks = [place_rows(part.rna, part.rows_of(union)) for part in parts]
         barcodes = text(union)
     return replace(
         first,

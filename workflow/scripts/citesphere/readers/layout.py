@@ -34,6 +34,13 @@ _CELL_NAME = re.compile(r"[ACGT]{8}|cell|^(c|bc|x|v)?[-_]?\d+$", re.I)
 _FEATURE_NAME = re.compile(r"(?<![a-z])(CD\d|Ig[ADEGM]|HLA|ENS[A-Z]*G\d|gene|hto|hashtag)", re.I)
 
 
+class NoCountsError(InputError):
+    """A table of text alone."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} has no column of counts. Give a table of counts, or one of: {FORMATS}.")
+
+
 @dataclass(frozen=True)
 class Head:
     """A table's header and first rows. `skip` is the number of lines up to and including the header."""
@@ -146,7 +153,7 @@ def find_layout(path: Path, options: Options) -> Layout:
     columns = range(len(head.header))
     text = [column for column in columns if _holds_text(head, column)]
     if len(text) == len(head.header):
-        raise InputError(f"{path} has no column of counts. Give a table of counts, or one of: {FORMATS}.")
+        raise NoCountsError(path)
     if _cells_in_rows(head, text, options):
         return _by_rows(head, text, options)
     text = sorted({0, *text})
@@ -164,7 +171,7 @@ def _by_rows(head: Head, text: list[int], options: Options) -> Layout:
     text = sorted({*text, *per_cell, *named, *first})
     layout = Layout(head, True, index, text)
     if not layout.counted:
-        raise InputError(f"{head.path} has no column of counts. Give a table of counts, or one of: {FORMATS}.")
+        raise NoCountsError(head.path)
     if all(map(is_number, layout.counted)):
         raise InputError(f"{head.path} has no header: its first row holds numbers. Add a row of antibody names.")
     return layout

@@ -120,8 +120,12 @@ def _keep_columns(matrix: Matrix, keep: np.ndarray) -> Matrix:
 
 
 def place_rows(matrix: Matrix, rows: np.ndarray) -> Matrix:
-    """The given rows of a sparse matrix, with an empty one for each -1."""
+    """The given rows, with an empty one for each -1."""
     found = rows >= 0
+    if np.array_equal(rows, np.arange(matrix.shape[0])):
+        return matrix
+    if isinstance(matrix, np.ndarray):
+        return matrix[rows] * found[:, None]
     if found.sum() != matrix.shape[0] or (np.diff(rows[found]) != 1).any():
         matrix = matrix[rows[found]]
     lengths = np.zeros(len(rows) + 1, np.int64)

@@ -84,16 +84,18 @@ def _two_species(sample: Sample, roles: Roles, species: Species, options: Option
             given = None
         else:
             raise InputError(
-                f"No cell of sample '{options.sample}' is {species.native} (species.native) or {species.spike_in} "
-                f"(species.spike_in). Its species column holds: {', '.join(sorted(set(given))[:12])}."
+                f"No cell of sample '{options.sample}' is {species.native}, which is species.native. "
+                f"Its species column holds: {', '.join(sorted(set(given))[:12])}."
             )
     if given is None:
+        if not both and not species.spike_in and (native.any() or not spike_in.any()):
+            return
         if not both:
             raise _cannot_split(sample, roles.genes, species)
         roles.role, roles.reason = split_by_rna(roles.native_rna, roles.spike_in_rna, species)
         roles.notes.append(
             f"Species were split by RNA counts, over {native.sum():,} {species.native} genes "
-            f"and {spike_in.sum():,} {species.spike_in} genes."
+            f"and {spike_in.sum():,} {species.spike_in or 'other'} genes."
         )
     if not options.spike_in_majority:
         check_not_swapped(roles.role, species, str(options.sample))
@@ -107,7 +109,8 @@ def _cannot_split(sample: Sample, genes: Genes, species: Species) -> InputError:
             "sample's `rna` in the sheet, name the column in columns.species, or remove `species`."
         )
     return InputError(
-        f"The RNA counts that go with {cells.path} do not have both {species.native} and {species.spike_in} genes: "
+        f"The RNA counts that go with {cells.path} do not have both {species.native} and "
+        f"{species.spike_in or 'other'} genes: "
         f"they have {describe_genomes(genes)}, named like '{cells.genes[0]}' and '{cells.genes[-1]}'. If the names "
         "have genome prefixes, give them in species.native_prefix and species.spike_in_prefix. Otherwise align the "
         "reads to both genomes, give a species column, or remove `species`."

@@ -7,19 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from citesphere.barcodes import match_barcodes
+from citesphere.barcodes import LEAST_OVERLAP, match_barcodes
 from citesphere.droplets import least_cell, looks_unfiltered
 from citesphere.errors import InputError
 from citesphere.names import suggest
 from citesphere.readers import read_counts
 from citesphere.readers.cell_table import read_cell_table
-from citesphere.readers.counts import Counts, text
+from citesphere.readers.counts import Counts
 from citesphere.readers.layout import MISSING
 from citesphere.readers.matrix import place_rows
 from citesphere.readers.options import Options
-
-# Two files of one sample share far more of the shorter list than this.
-_LEAST_OVERLAP = 0.25
 
 
 @dataclass
@@ -59,20 +56,21 @@ def read_sample(row: Mapping[str, str], options: Options) -> Sample:
         _add_rna(sample, _open(row["rna"], replace(options, features="rna")), options, unfiltered)
     elif unfiltered or options.min_counts:
         _pick_cells(sample, options)
-    for key, name in options.columns.items():
-        if name and not options.column(key, sample.cells.columns) and _needs(key, sample):
-            files = " or ".join(row[kind] for kind in ("counts", "rna", "cells") if row.get(kind))
-            raise InputError(
-                f"columns.{key} is '{name}', but there is no such column in {files}. "
-                f"{suggest(name, sample.cells.columns) or 'Give a `cells` table that has it, or remove the key.'}"
-            )
+    _check_columns(sample, row, options)
     _check_barcodes(sample.cells)
     return sample
 
 
-def _needs(key: str, sample: Sample) -> bool:
-    """A file with no per-cell columns can sit beside pooled ones, and RNA can stand in for a species column."""
-    return bool(sample.cells.columns) or key == "label" or (key == "species" and sample.cells.rna is None)
+def _check_columns(sample: Sample, row: Mapping[str, str], options: Options) -> None:
+    """A named column must be there, unless the sample has no per-cell columns: it may sit beside others that do."""
+    present = sample.cells.columns
+    for key, name in options.columns.items():
+        if name and not options.column(key, present):
+            files = " or ".join(row[kind] for kind in ("counts", "rna", "cells") if row.get(kind))
+            fault = f"columns.{key} is '{name}', but there is no such column in {files}."
+            if present and not (key == "sample" and row.get("cells")):
+                raise InputError(f"{fault} {suggest(name, present)}")
+            sample.notes.append(fault)
 
 
 def is_unfiltered(counts: Counts) -> bool:
@@ -150,7 +148,7 @@ def _match(sample: Sample, other: Counts, unfiltered: bool) -> np.ndarray:
     weights = ours.depth() if unfiltered else None
     match = match_barcodes(other.barcodes.tolist(), ours.barcodes.tolist(), weights)
     overlap = f"{ours.path} ({len(ours):,} barcodes) and {other.path} ({len(other):,}) share {match.shared:,}"
-    if match.shared < _LEAST_OVERLAP * min(len(ours), len(other)):
+    if match.shared < LEAST_OVERLAP * min(len(ours), len(other)):
         raise InputError(
             f"{overlap}, which is too few. Their barcodes look like '{ours.barcodes[0]}' and '{other.barcodes[0]}'. "
             "Check that the sheet pairs files of the same sample."
@@ -161,17 +159,11 @@ def _match(sample: Sample, other: Counts, unfiltered: bool) -> np.ndarray:
     return rows
 
 
-def _columns_at(other: Counts, rows: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: np.where(rows >= 0, text(values[rows]), "") for name, values in other.columns.items()}
-
-
 def _add_table(sample: Sample, table: Counts, options: Options, unfiltered: bool) -> None:
     rows = _match(sample, table, unfiltered)
     if missing := len(table) - int((rows >= 0).sum()):
         sample.dropped["in the cells table, but not in the counts"] += missing
-    replaced = {name.casefold() for name in table.columns}
-    kept = {name: values for name, values in sample.cells.columns.items() if name.casefold() not in replaced}
-    sample.cells = replace(sample.cells, columns=kept | _columns_at(table, rows))
+    sample.cells = sample.cells.annotated_by(table, rows, overrule=True)
     if unfiltered:
         sample.keep(rows >= 0, "not a cell: not in the cells table")
     elif options.column("sample", table.columns):
@@ -192,7 +184,5 @@ def _add_rna(sample: Sample, rna: Sample, options: Options, unfiltered: bool) ->
         sample.keep(rows >= 0, "not a cell: not among the RNA file's cells")
         rows = rows[rows >= 0]
     cells = sample.cells.with_rna(other, place_rows(other.rna, rows))
-    if cells.embedding is None and other.embedding is not None:
-        cells = replace(cells, embedding=np.where(rows[:, None] >= 0, other.embedding[rows], np.nan))
-    sample.cells = replace(cells, columns=_columns_at(other, rows) | cells.columns)
+    sample.cells = cells.annotated_by(other, rows)
     sample.lacks_rna = rows < 0

@@ -8,7 +8,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from citesphere.errors import InputError
-from citesphere.readers.counts import Counts, Features, assemble, text
+from citesphere.readers.counts import Counts, Features, assemble, embedding_in, text
 from citesphere.readers.features import ANTIBODY, GENE, classify
 from citesphere.readers.files import Source
 from citesphere.readers.layout import MISSING, Layout, find_layout, first_features, is_blank, open_lines, split
@@ -56,7 +56,7 @@ def _cells_in_rows(layout: Layout, classes: list[str], containing: str) -> Count
     notes = [f"{path} has no barcodes, so its cells are numbered by row, from 0."] if layout.index is None else []
     if columns:
         notes.append(f"In {path}, these columns describe cells and are not counts: {', '.join(columns)}.")
-    return replace(counts, columns=columns, notes=notes)
+    return replace(counts, columns=columns, embedding=embedding_in(columns), notes=notes)
 
 
 def _cells_in_columns(layout: Layout, options: Options, first_classes: list[str]) -> Counts:

@@ -1,5 +1,6 @@
 """Read one sample's files, split its species and pick its empty droplets."""
 
+import logging
 from collections import Counter
 
 import numpy as np
@@ -48,7 +49,7 @@ def run(job: Job) -> None:
         },
     )
     store.save(job.outputs["rna"], shared | _rna(cells, roles))
-    print(*notes, ", ".join(f"{count:,} {role}" for role, count in Counter(roles.role).items()), sep="\n")
+    logging.info("Cells: %s", ", ".join(f"{count:,} {role}" for role, count in sorted(Counter(roles.role).items())))
 
 
 def _guesses(cells: Counts) -> list[str]:

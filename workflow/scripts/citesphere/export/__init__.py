@@ -1,0 +1,1 @@
+"""All samples' results in one file for scanpy, and in one folder for Seurat."""
