@@ -50,9 +50,9 @@ def snakemake_command(folder, *arguments, snakefile=ROOT / "Snakefile"):
     return [sys.executable, "-m", "snakemake", *map(str, [*options, *arguments])]
 
 
-def snakemake(folder, *arguments, check=True, snakefile=ROOT / "Snakefile", **popen):
+def snakemake(folder, *arguments, check=True, snakefile=ROOT / "Snakefile", environment=(), **popen):
     """Run the workflow, as `snakemake(folder, "calls", "--dry-run")`. With `check`, it must succeed."""
-    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | dict(environment)
     command = snakemake_command(folder, *arguments, snakefile=snakefile)
     done = subprocess.run(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment, cwd=folder, **popen

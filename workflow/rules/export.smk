@@ -1,0 +1,25 @@
+rule pool_results:
+    """Write all samples' results as one .h5mu, and as gzipped MEX and CSV for Seurat."""
+    input:
+        results=expand("results/samples/{sample}.h5ad", sample=ANTIBODY_SAMPLES),
+        rna=expand("work/samples/{sample}/rna.h5", sample=ANTIBODY_SAMPLES if SETTINGS["export"]["rna"] else []),
+    output:
+        mudata="results/export/citesphere.h5mu",
+        seurat=directory("results/export/seurat"),
+    log:
+        "logs/export.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(1500, per_input_mb=0.1),
+        runtime=minutes(10, per_input_gb=5),
+    params:
+        settings=step("export", samples=ANTIBODY_SAMPLES),
+        command=command,
+    shell:
+        STEP
+
+
+if ANTIBODY_SAMPLES:
+    TARGETS["export"] += made_by(rules.pool_results)

@@ -34,7 +34,7 @@ rule read:
         "logs/read/{sample}.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: commands.threads_if_large(2, from_mb=100)
     resources:
         mem_mb=memory(1000, per_input_mb=12),
         runtime=minutes(10, per_input_gb=20),

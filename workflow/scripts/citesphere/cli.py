@@ -1,6 +1,8 @@
 """The `citesphere` command."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import sys
@@ -74,6 +76,7 @@ def snakemake_command(folder: Path, arguments: Sequence[str]) -> list[str]:
 
 
 def _step(options: argparse.Namespace) -> int:
+    atexit.register(gc.freeze)  # skips the collections at exit, a tenth of a short job
     request = json.load(sys.stdin)
     outputs = {name: path for name, (path,) in _named(options.output).items()}
     return run_step(

@@ -1,6 +1,7 @@
 """The command line and the resources of a job."""
 
 import math
+import os
 import re
 import shlex
 import sys
@@ -35,11 +36,19 @@ def minutes(base: float, per_input_gb: float = 0) -> Callable[..., int]:
     return _growing(base, per_input_gb / 1e9)
 
 
+def threads_if_large(threads: int, from_mb: float) -> Callable[..., int]:
+    """Small jobs finish sooner side by side, on a thread each."""
+    return lambda wildcards, input: threads if _size(filter(os.path.exists, input)) >= from_mb * 1e6 else 1
+
+
+def _size(paths: Iterable[str]) -> int:
+    return sum(Path(path).stat().st_size for path in paths)
+
+
 def _growing(base: float, per_byte: float) -> Callable[..., int]:
     def amount(wildcards: Any, input: Any, attempt: int) -> int:
         # Snakemake catches the error for an input that is not made yet, and asks again when it is.
-        size = sum(Path(path).stat().st_size for path in input)
-        return math.ceil(base + per_byte * size) * 2 ** (attempt - 1)
+        return math.ceil(base + per_byte * _size(input)) * 2 ** (attempt - 1)
 
     return amount
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +27,8 @@ class Plan:
         self.samples = read_samples(self._named_file("samples"))
         has_table = self.settings["antibodies"]["table"]
         self.antibody_table = read_antibodies(self._named_file("antibodies.table")) if has_table else []
-        for path in self.settings["signatures"]["gmt"]:
-            require(path, "config: 'signatures.gmt'", folder_allowed=False)
+        signatures = self.settings["signatures"]
+        signatures["gmt"] = [str(_existing_file(path, "signatures.gmt")) for path in signatures["gmt"]]
         self._survey()
         with_antibodies = {name: self.samples[name] for name in self.antibody_samples}
         self.settings["controls"]["source"] = control_source(self.settings, with_antibodies, self.rna_samples)
@@ -80,9 +82,7 @@ class Plan:
                 raise InputError("No sample has RNA counts, which 'signatures' needs. Add the sheet's 'rna' column.")
 
     def _named_file(self, key: str) -> Path:
-        path = Path(self.setting(key)).expanduser()
-        require(str(path), f"config: '{key}'", folder_allowed=False)
-        return path
+        return _existing_file(self.setting(key), key)
 
     def _survey(self) -> None:
         memo = Memo()
@@ -90,7 +90,7 @@ class Plan:
         self.downloads = self._inputs.missing
         self.files = {name: self._files_of(sample) for name, sample in self.samples.items()}
         try:
-            self._inputs.prefetch(file for files in self.files.values() for file in files)
+            self._inputs.prefetch(chain(*self.files.values(), self.settings["signatures"]["gmt"]))
             holds = {name: self._inputs.holds(sample.row["counts"]) for name, sample in self.samples.items()}
         finally:
             memo.save()
@@ -135,6 +135,12 @@ class Plan:
                     f"config: 'batch.consensus_samples' has '{name}', which is not a sample with antibody counts in "
                     f"{self.settings['samples']}. {suggest(name, self.antibody_samples)}"
                 )
+
+
+def _existing_file(name: str, key: str) -> Path:
+    path = Path(expanduser(name))  # noqa: PTH111
+    require(str(path), f"config: '{key}'", folder_allowed=False)
+    return path
 
 
 def _provenance() -> str:
