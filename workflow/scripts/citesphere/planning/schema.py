@@ -85,7 +85,12 @@ def _section(schema: Schema, key: str) -> Schema:
 def _typed(value: Any, schema: Schema) -> Any:
     """YAML, a sheet and --config each guess types in their own way, so the schema decides: 01 can stay a name."""
     if isinstance(value, Mapping):
-        return {str(key): _typed(item, _section(schema, key)) for key, item in value.items() if item is not None}
+        given = {
+            key: item for key, item in value.items() if item is not None or key not in schema.get("properties", {})
+        }
+        return {str(key): _typed(item, _section(schema, key)) for key, item in given.items()}
+    if value is None:
+        return {} if "object" in _types(schema) else None
     lists = [option.get("items", {}) for option in _options(schema) if "array" in _types(option)]
     if isinstance(value, list | tuple):
         return [_typed(item, lists[0] if lists else {}) for item in value]

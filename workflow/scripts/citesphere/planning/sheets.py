@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from citesphere.names import suggest
 from citesphere.planning.schema import Schema, conform
 
 DELIMITERS = "\t,;|"
+ROW_INSIDE = re.compile(f"\n.*[{DELIMITERS}]")
 MAX_BYTES = 10_000_000
 
 Line = tuple[int, list[str]]
@@ -36,11 +39,16 @@ def read_rows(path: Path, schema: Schema) -> dict[int, dict[str, Any]]:
     if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
         raise InputError(f"{path} has two columns named '{repeated[0]}'. Rename or remove one.")
     others = dict.fromkeys((name for name in header if name and name not in schema["properties"]), "")
+    for name in others:
+        if meant := get_close_matches(_key(name), set(schema["properties"]) - set(header), n=1, cutoff=0.85):
+            raise InputError(f"{path} has a column '{name}'. Spell it '{meant[0]}', or give it a name less like that.")
     rows = {}
     for number, fields in lines:
         where = f"{path}, line {number}"
         if unnamed := [field for i, field in enumerate(fields) if field and not any(header[i : i + 1])]:
             raise InputError(f"{where}: '{unnamed[0]}' is in a column without a name. Name the column, or remove it.")
+        if any(ROW_INSIDE.search(field) for field in fields):
+            raise InputError(f"{where}: a quote runs on over the next rows. Close it, or remove it.")
         given = {name: field for name, field in zip(header, fields, strict=False) if field}
         rows[number] = conform(others | given, schema, where)
     return rows
@@ -69,10 +77,12 @@ def _from_header(path: Path, required: list[str]) -> list[Line]:
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
     """All but blank lines and comments. A line that starts with # and has more fields is a row."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    start = 1
     try:
         for row in reader:
+            number, start = start, reader.line_num + 1
             fields = [field.strip() for field in row]
             if any(fields) and not (fields[0].startswith("#") and not any(fields[1:])):
-                yield reader.line_num, fields
+                yield number, fields
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num} is not a row of a table: {error}.") from None

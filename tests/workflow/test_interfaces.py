@@ -1,0 +1,76 @@
+"""The ways to start the workflow, and the shapes of experiment that it takes."""
+
+import subprocess
+import sys
+
+import anndata
+import h5py
+
+from citesphere.cli import main, snakemake_command
+from citesphere.layout import PACKAGE, PROFILES
+from running import ROOT, snakemake
+
+
+def test_init_and_run_take_awkward_names_and_paths(fresh, tmp_path, capsys):
+    names = ["01", "NA", "día 1, $(echo x) 'a'=\"b\"; *"]
+    folder = tmp_path / "my experiment"
+    inputs = [(fresh / f"data/{name}.h5").rename(fresh / f"data/{name} [$x].h5") for name in "ABC"]
+    assert main(["init", str(folder), *map(str, inputs)]) == 0
+    assert "antibodies" in capsys.readouterr().out
+    experiment = type(fresh)(folder)
+    experiment.edit([row | {"sample": name} for row, name in zip(experiment.rows, names, strict=True)])
+    (folder / "numpy.py").write_text("raise SystemExit('a file of the experiment was imported')")
+    command = [sys.executable, "-P", PACKAGE / "__main__.py", "run", ".", "calls", "--config", "fdr=0.1"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for name in names:
+        result = anndata.read_h5ad(folder / f"results/samples/{name}.h5ad")
+        assert (set(result.obs["sample"]), result.uns["fdr"]) == ({name}, 0.1)
+
+
+def test_run_finds_the_bundled_slurm_profile(tmp_path):
+    assert snakemake_command(tmp_path, ["--profile", "slurm"])[-1] == str(PROFILES / "slurm")
+
+
+def test_run_refuses_a_missing_folder(tmp_path, capsys):
+    assert main(["run", str(tmp_path / "absent")]) == 1
+    assert "citesphere init" in capsys.readouterr().err
+
+
+def test_a_fault_in_the_config_has_no_traceback(fresh):
+    (fresh / "tweak.yaml").write_text("batch: {corect: false}")
+    refused = fresh.run("--configfile", "tweak.yaml", check=False)
+    assert not refused.ok
+    assert refused.output.endswith(
+        "Error: config: 'batch.corect' is not a known key. The nearest is 'batch.correct'.\n"
+    )
+    assert 'File "' not in refused.output
+
+
+def test_the_workflow_is_a_module(fresh):
+    (fresh / "Snakefile").write_text(
+        f"module citesphere:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: {fresh.config!r}\n\n"
+        "use rule * from citesphere as cite_*\n"
+    )
+    fresh.edit(fdr="the module must not read this file")
+    run = fresh.run("cite_calls", snakefile=fresh / "Snakefile")
+    assert {"cite_read A", "cite_fit", "cite_call B", "cite_reference"} <= run.jobs
+    assert anndata.read_h5ad(fresh / "results/samples/A.h5ad").layers["positive"].any()
+
+
+def test_rna_alone_gives_only_signatures(fresh):
+    for name in "AB":
+        with h5py.File(fresh / f"data/{name}.h5", "r+") as file:
+            types = file["matrix/features/feature_type"]
+            types[...] = b"Gene Expression"
+    assert "No sample has antibody counts" in fresh.run("calls", check=False).output
+    rules = fresh.run().rules
+    assert {"score", "report"} <= rules
+    assert not rules & {"select", "fit", "call"}
+    assert not (fresh / "results/samples").exists()
+
+
+def test_the_bundled_example_plans_every_stage(tmp_path):
+    for name in ("config", "resources"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    assert {"read control1", "call treated2", "score treated1", "report"} <= snakemake(tmp_path, "--dry-run").jobs
