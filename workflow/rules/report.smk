@@ -1,0 +1,151 @@
+from importlib.metadata import version as installed_version
+
+from citesphere.figures.captions import CAPTIONS
+
+
+def if_among(samples, path):
+    return lambda wildcards: path.format(sample=wildcards.sample) if wildcards.sample in samples else []
+
+
+def table_if(samples, name):
+    return f"results/tables/{name}.tsv" if samples else []
+
+
+rule summarise:
+    """Reduce one sample's results to histograms, tables by label and a subsample."""
+    input:
+        input="work/samples/{sample}/input.h5",
+        cells=if_among(ANTIBODY_SAMPLES, "work/samples/{sample}/cells.h5"),
+        result=if_among(ANTIBODY_SAMPLES, "results/samples/{sample}.h5ad"),
+        signatures=if_among(RNA_SAMPLES, "results/signatures/{sample}.h5ad"),
+    output:
+        summary="work/samples/{sample}/summary.h5",
+    log:
+        "logs/summarise/{sample}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, per_input_mb=0.25),
+        runtime=minutes(5, per_input_gb=2),
+    params:
+        settings=step("summarise"),
+        command=command,
+    shell:
+        STEP
+
+
+rule compare:
+    """Compare the samples' summaries, and list what needs attention."""
+    input:
+        summary=expand("work/samples/{sample}/summary.h5", sample=list(PLAN.samples)),
+        background=table_if(ANTIBODY_SAMPLES, "background"),
+        batch=table_if(ANTIBODY_SAMPLES, "batch"),
+        crosstalk=table_if(ANTIBODY_SAMPLES, "crosstalk"),
+        gates=table_if(ANTIBODY_SAMPLES, "gates"),
+        genes=table_if(RNA_SAMPLES, "signature_genes"),
+    output:
+        overview="work/overview.h5",
+        labels="results/tables/labels.tsv",
+        agreement="results/tables/agreement.tsv",
+        mixing="results/tables/mixing.tsv",
+        problems="results/tables/problems.tsv",
+    log:
+        "logs/compare.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(1000, per_input_mb=0.3),
+        runtime=minutes(10, per_input_gb=5),
+    params:
+        settings=step(
+            "compare",
+            *("fdr", "species", "gates", "background.model", "figures.sphere", "figures.featured", "figures.pairs"),
+            own_signatures=bool(SETTINGS["signatures"]["gmt"]),
+            samples=list(PLAN.samples),
+            conditions=[sample.annotations.get("condition", "") for sample in PLAN.samples.values()],
+        ),
+        command=command,
+    shell:
+        STEP
+
+
+rule figures:
+    """Draw the figures, as PNG and PDF. The folder is made anew, so it holds only those that apply."""
+    input:
+        overview="work/overview.h5",
+    output:
+        figures=report(
+            directory("work/figures"),
+            patterns=["{name}.png", "{name}.pdf"],
+            caption="../report/figure.rst",
+            category="Figures",
+        ),
+    log:
+        "logs/figures.log",
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        mem_mb=memory(1000, per_input_mb=4),
+        runtime=minutes(10, per_input_gb=20),
+    params:
+        settings=step("figures", "figures.dpi"),
+        command=command,
+        captions=CAPTIONS,
+    shell:
+        STEP
+
+
+rule publish:
+    """Put the figures in results/figures/, and leave users' own files there alone."""
+    input:
+        figures="work/figures",
+    output:
+        captions="results/figures/captions.tsv",
+    log:
+        "logs/publish.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(200),
+        runtime=minutes(5),
+    params:
+        settings=step("publish"),
+        command=command,
+    shell:
+        STEP
+
+
+rule report:
+    """Write the report: one page that opens offline."""
+    input:
+        overview="work/overview.h5",
+        figures="work/figures",
+    output:
+        report=report("results/report.html", category="Report"),
+    log:
+        "logs/report.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(800, per_input_mb=4),
+        runtime=minutes(10, per_input_gb=20),
+    params:
+        settings=step(
+            "report",
+            *("method", "fdr", "species", "controls", "batch", "background", "gates"),
+            *("signatures.bins", "figures.title", "figures.dpi"),
+            reference=FROZEN,
+            snakemake=installed_version("snakemake"),
+        ),
+        command=command,
+    shell:
+        STEP
+
+
+TARGETS["report"] += made_by(rules.summarise, rules.compare, rules.figures, rules.publish, rules.report, samples=PLAN.samples)

@@ -1,0 +1,1 @@
+"""Draw finished results. Nothing here computes a statistic."""

@@ -1,0 +1,28 @@
+"""Numbers and lists in plain words."""
+
+import math
+from collections.abc import Iterable
+
+
+def percent(share: float | None) -> str:
+    """Two significant digits at most, and never a rounded 0% or 100%."""
+    if share is None or math.isnan(share):
+        return "n/a"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{round(100 * share, 1 if share < 0.1 else 0):g}%"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Such as "1 sample" or "1,200 cells"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """Such as "a, b and c", or "a, b and 9 more"."""
+    words = list(items)
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
