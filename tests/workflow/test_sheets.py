@@ -55,7 +55,7 @@ def test_any_annotation_survives_a_spreadsheet(tmp_path_factory, note, delimiter
     ("text", "message"),
     [
         ("", "no column 'sample'"),
-        ("sample,count\nA,a.h5", "no column 'counts'. The nearest is 'count'"),
+        ("sample,count\nA,a.h5", "no column 'counts'; its first line has .'sample', 'count'"),
         ("sample,counts\n", "lists no samples"),
         ("sample,counts\nA,", "line 2: 'counts' is missing"),
         ("sample,counts\n,a.h5", "line 2: 'sample' is missing"),

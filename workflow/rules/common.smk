@@ -17,7 +17,6 @@ try:
     if not workflow.modifier.skip_configfile:  # a module gets its config from its user
         config.update(gather_config(workflow.config_settings))
     PLAN = Plan(config)
-    PLAN.check_targets(workflow.dag_settings.targets if workflow.dag_settings else [])
 except (InputError, OSError) as error:
     sys.exit(f"{FAILED}{explain(error)}")
 
@@ -53,6 +52,12 @@ def made_by(*stage_rules, samples=()):
 def users_files(paths):
     """Users' files as inputs. Their dates count for nothing: pass `PLAN.checksums(paths)` to `step`."""
     return [ancient(path) for path in paths]
+
+
+def needs(samples, counts):
+    """An input that stops the run, if its target is asked for and no sample has these counts."""
+    message = f"{FAILED}No sample has {counts} counts, which this target needs. Add them to the sheet, or run 'all'."
+    return lambda wildcards: [] if samples else sys.exit(message)
 
 
 def target(*names):

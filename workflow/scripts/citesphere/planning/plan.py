@@ -70,17 +70,6 @@ class Plan:
         """The files of work/pooled/ that this experiment has, by part: those named, or all."""
         return {part: frozen.pooled_file(part) for part in self._parts if not parts or part in parts}
 
-    def check_targets(self, targets: Iterable[str]) -> None:
-        """Refuse a target that the inputs cannot give."""
-        for target in targets:
-            if target in ("calls", "export") and not self.antibody_samples:
-                raise InputError(
-                    f"No sample has antibody counts, so there is nothing for '{target}'. Run 'signatures' or 'all', "
-                    "or give antibody counts in the sheet's 'counts' column."
-                )
-            if target == "signatures" and not self.rna_samples:
-                raise InputError("No sample has RNA counts, which 'signatures' needs. Add the sheet's 'rna' column.")
-
     def _named_file(self, key: str) -> Path:
         return _existing_file(self.setting(key), key)
 
@@ -96,7 +85,7 @@ class Plan:
             memo.save()
         self.antibody_samples = [name for name in holds if "antibodies" in holds[name]]
         self.rna_samples = [name for name in holds if "rna" in holds[name] or self.samples[name].row["rna"]]
-        if idle := [name for name in holds if name not in {*self.antibody_samples, *self.rna_samples}]:
+        if idle := [name for name in holds if not (holds[name] or self.samples[name].row["rna"])]:
             raise InputError(f"{self.samples[idle[0]].row['counts']} holds neither antibody nor RNA counts.")
 
     def _files_of(self, sample: Sample) -> list[str]:

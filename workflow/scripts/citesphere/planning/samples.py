@@ -30,7 +30,7 @@ def read_samples(path: Path) -> dict[str, Sample]:
     samples: dict[str, Sample] = {}
     lines: dict[str, int] = {}
     for line, fields in read_rows(path, load_schema("samples")).items():
-        name = fields.pop("sample")
+        name = fields.pop("sample").replace("\N{NO-BREAK SPACE}", " ")
         _check_name(name, f"{path}, line {line}")
         first = lines.setdefault(unicodedata.normalize("NFC", name).casefold(), line)
         if first != line:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from citesphere.errors import InputError
-from citesphere.names import suggest
 from citesphere.planning.schema import Schema, conform
 
 DELIMITERS = "\t,;|"
@@ -69,7 +68,7 @@ def _from_header(path: Path, required: list[str]) -> list[Line]:
     found = max((lines[0][1] for lines in tables if lines), key=len, default=[])
     missing = next(name for name in required if name not in map(_key, found))
     raise InputError(
-        f"{path} has no column '{missing}'. {suggest(missing, found)} It needs a header line with "
+        f"{path} has no column '{missing}'; its first line has {found[:12]}. It needs a header line with "
         f"{' and '.join(required)}, separated by tabs, commas or semicolons."
     )
 
