@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from citesphere.consensus import Consensus
+from citesphere.consensus import Consensus, ConsensusSamples, find_consensus
 from citesphere.digest import Digest, pooled_panel, positions
 from citesphere.errors import InputError
 from citesphere.nulls import Model, Nulls, fit_nulls, upper_tail
@@ -16,19 +16,18 @@ from citesphere.transforms import SizeFactor, cell_depth, posterior_mean, typica
 MIN_SHARED = 5
 
 
-def anchor(digest: Digest) -> np.ndarray:
-    """The counts that fix a sample's rotation."""
-    return digest.controls
-
-
-def fit(digests: Mapping[str, Digest], consensus: Consensus, model: Model, size_factor: SizeFactor) -> dict[str, Any]:
-    """Fit the nulls, each on the samples that have its antibody."""
+def fit(
+    digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, model: Model, size_factor: SizeFactor
+) -> dict[str, Any]:
+    """Find the consensus and fit the nulls, each on the samples that have its antibody."""
     antibodies, shared = pooled_panel(digests.values())
     if len(shared) < MIN_SHARED:
         raise InputError(
             f"The panel is too small for 'method: paper', whose size factors need {MIN_SHARED} antibodies in every "
             f"sample; these samples share {len(shared)}. Use 'method: calibrated', which has no such limit."
         )
+    controls = {name: digest.controls[:, digest.columns(shared)] for name, digest in digests.items()}
+    consensus = find_consensus(shared, controls, consensus_samples)
     counts, measured = [], []
     for digest in digests.values():
         usable = ~digest.cross_reactive
@@ -40,7 +39,15 @@ def fit(digests: Mapping[str, Digest], consensus: Consensus, model: Model, size_
     depths = cell_depth(pooled[:, positions(shared, antibodies)], size_factor)
     depth = typical_depth(depths, size_factor)
     nulls = fit_nulls(pooled, np.concatenate(measured) * (depths / depth)[:, None], model)
-    return {"size_factor": size_factor, "typical_depth": depth, "nulls": nulls._asdict()}
+    return {
+        "method": "paper",
+        "antibodies": antibodies,
+        "shared": shared,
+        "consensus": consensus._asdict(),
+        "size_factor": size_factor,
+        "typical_depth": depth,
+        "nulls": nulls._asdict(),
+    }
 
 
 def test(

@@ -1,15 +1,27 @@
 """Fit all that the samples share, from their digests."""
 
-from citesphere import store
-from citesphere.digest import Digest
-from citesphere.pooling import pool
+from citesphere import paper, store
+from citesphere.calibrated import pooled
+from citesphere.digest import Digest, draw
 from citesphere.steps.job import Job
+
+# The calibrated fit takes about this many controls in all, and as many native cells, but some from every sample.
+POOLED_CELLS, LEAST_CELLS = 20_000, 100
 
 
 def run(job: Job) -> None:
-    paths = zip(job.settings["samples"], job.inputs["digest"], strict=True)
-    digests = {sample: Digest(**store.load(path)) for sample, path in paths}
-    batch = job.settings["batch"]
+    paths = dict(zip(job.settings["samples"], job.inputs["digest"], strict=True))
+    batch, background = job.settings["batch"], job.settings["background"]
     consensus_samples = batch["consensus_samples"] if batch["correct"] else []
-    pooled = pool(digests, job.settings["method"], consensus_samples, **job.settings["background"])
-    store.save_json(job.outputs["background"], pooled)
+    if job.settings["method"] == "paper":
+        digests = {sample: Digest(**store.load(path)) for sample, path in paths.items()}
+        fitted = paper.fit(digests, consensus_samples, background["model"], background["size_factor"])
+    else:
+        share = max(POOLED_CELLS // len(paths), LEAST_CELLS)
+        digests = {sample: _thin(Digest(**store.load(path)), share) for sample, path in paths.items()}
+        fitted = pooled.fit(digests, consensus_samples, background["model"])
+    store.save_json(job.outputs["background"], fitted)
+
+
+def _thin(digest: Digest, cells: int) -> Digest:
+    return digest._replace(controls=draw(digest.controls, cells), natives=draw(digest.natives, cells))

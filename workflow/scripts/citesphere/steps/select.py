@@ -6,9 +6,10 @@ import numpy as np
 
 from citesphere import controls, store
 from citesphere.consensus import control_mean
-from citesphere.digest import CELL_SOURCES, Digest, draw, positions
+from citesphere.digest import Digest, draw, positions
 from citesphere.errors import InputError
 from citesphere.panel import sort_panel
+from citesphere.selection import assign_roles, control_counts, fill_digest
 from citesphere.steps.job import Job
 
 # A descriptive mean of more cells than this is taken on a draw of them.
@@ -16,21 +17,20 @@ MEAN_CELLS = 50_000
 
 
 def run(job: Job) -> None:
-    sample, source = job.settings["sample"], job.settings["controls"]["source"]
+    sample, method, source = job.settings["sample"], job.settings["method"], job.settings["controls"]["source"]
     read = store.load(job.input("input"), *["barcodes", "counts", "names", "kinds", "role", "reason", "label", "empty"])
     panel = sort_panel(read["names"], read["kinds"], job.settings["antibody_table"])
     columns = np.flatnonzero(np.isin(panel.kinds, ["target", "isotype"]))
     if not columns.size:
         raise InputError(f"Sample '{sample}' has only hashtags and excluded tags. Check the antibody table's 'kind'.")
-    counts, isotype = read.pop("counts")[:, columns], panel.kinds[columns] == "isotype"
-    role, reason = _roles(job, read, counts)
-
-    natives = np.flatnonzero(role == "native")
-    background = counts[role == "control"] if source in CELL_SOURCES else read["empty"][:, columns]
-    background = background[background.any(axis=1) & (source != "none")]
-    controls.check_numbers(sample, source, len(background), len(natives))
-    digest = Digest(panel.names[columns], isotype, panel.cross_reactive[columns], source, background, counts[natives])
-    store.save(job.outputs["digest"], digest._replace(natives=digest.natives[:0])._asdict())
+    counts, isotype = read.pop("counts").take(columns, axis=1), panel.kinds[columns] == "isotype"
+    role, reason = assign_roles(counts, read["role"], read["reason"], _chosen(job, read), method)
+    background, natives = (
+        control_counts(counts, role, read["empty"][:, columns], source),
+        np.flatnonzero(role == "native"),
+    )
+    digest = Digest(panel.names[columns], isotype, panel.cross_reactive[columns], source, background, counts[:0])
+    store.save(job.outputs["digest"], fill_digest(sample, digest, counts, role, method)._asdict())
 
     labels = sorted(set(read["label"][role != "excluded"]) - {""})
     groups = [("controls", "", background, np.arange(len(background))), ("native", "", counts, natives)]
@@ -54,21 +54,14 @@ def run(job: Job) -> None:
     store.save(job.outputs["cells"], cells)
 
 
-def _roles(job: Job, read: dict[str, Any], counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    role, reason, settings = read["role"], read["reason"], job.settings["controls"]
-
-    def exclude(cells: np.ndarray, why: str) -> None:
-        cells = cells & (role != "excluded")
-        role[cells], reason[cells] = "excluded", why
-
-    exclude(~counts.any(axis=1), "no counts")
-    chosen = role == "control" if settings["source"] == "spike_in" else np.zeros(len(role), dtype=bool)
+def _chosen(job: Job, read: dict[str, Any]) -> np.ndarray:
+    """Mark the cells that the config names as controls."""
+    settings = job.settings["controls"]
     if settings["source"] == "label":
-        chosen = controls.by_label(read["label"], settings["labels"])
-    elif settings["source"] == "signature":
+        return controls.by_label(read["label"], settings["labels"])
+    chosen = (read["role"] == "control") & (settings["source"] == "spike_in")
+    if settings["source"] == "signature":
         scores = store.load(job.input("scores"), "barcodes", "signatures", "qvalue")
         found = controls.by_signature(scores["qvalue"], scores["signatures"], settings["signatures"])
         chosen[positions(scores["barcodes"][found], read["barcodes"])] = True
-    exclude((role == "control") & ~chosen, "spike-in not used as a control")
-    role[chosen & (role != "excluded")] = "control"
-    return role, reason
+    return chosen

@@ -3,9 +3,9 @@
 import h5py
 import numpy as np
 
-from citesphere import store
+from citesphere import paper, store
+from citesphere.calibrated import cells as calibrated
 from citesphere.digest import Digest, check_fit
-from citesphere.pooling import method_module
 from citesphere.steps.job import Job
 
 
@@ -16,7 +16,7 @@ def run(job: Job) -> None:
     cells = store.load(job.input("cells"), "role", "columns")
     counts = store.load(job.input("input"), "counts")["counts"].take(cells["columns"], axis=1)
     with h5py.File(job.outputs["tests"], "w") as file:
-        outcome = method_module(pooled["method"]).test(
+        outcome = (paper.test if pooled["method"] == "paper" else calibrated.test)(
             counts, cells["role"], digest, pooled, lambda name, dtype: file.create_dataset(name, counts.shape, dtype)
         )
     consensus = dict(zip(pooled["consensus"]["antibodies"], pooled["consensus"]["point"], strict=False))

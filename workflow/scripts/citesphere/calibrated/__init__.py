@@ -1,0 +1,4 @@
+"""`method: calibrated`: a background for each sample and cell, with tails measured on controls.
+
+docs/methods.md explains the model. `pooled.fit` estimates what samples share, and `cells.test` tests one sample.
+"""

@@ -1,0 +1,83 @@
+"""What samples share: the shape of each background, leaks between tags, the controls' tails and the consensus."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from citesphere.calibrated.controlled import Shape, fit_shape
+from citesphere.calibrated.crosstalk import find_leaks
+from citesphere.calibrated.sample import SampleNull
+from citesphere.calibrated.scores import LEVELS
+from citesphere.calibrated.tails import Passing
+from citesphere.consensus import ConsensusSamples, find_consensus
+from citesphere.digest import CELL_SOURCES, Digest, pooled_panel, positions
+from citesphere.nulls import Model
+
+
+def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, model: Model) -> dict[str, Any]:
+    """Fit everything that is pooled. The result is plain data, which `store.save_json` can write."""
+    antibodies, shared = pooled_panel(digests.values())
+    columns = {name: positions(digest.antibodies, antibodies) for name, digest in digests.items()}
+    controlled = [(columns[name], digest.controls) for name, digest in digests.items() if digest.source in CELL_SOURCES]
+    shape = fit_shape(controlled, len(antibodies), model) if controlled else Shape.typical(len(antibodies))
+    pooled: dict[str, Any] = {
+        "method": "calibrated",
+        "antibodies": antibodies,
+        "shape": shape._asdict(),
+        "crosstalk": [],
+    }
+
+    nulls = {name: sample_null(digest, pooled) for name, digest in digests.items()}
+    pooled["crosstalk"] = _crosstalk(digests, nulls, antibodies)
+    if pooled["crosstalk"]:
+        nulls = {name: sample_null(digest, pooled) for name, digest in digests.items()}
+
+    passing = np.zeros((2, LEVELS, len(antibodies)), dtype=np.int64)
+    for name, null in nulls.items():
+        passing[:, :, columns[name]] += np.array(Passing.count(null.control_scores)) * ~null.free
+    unsure = {
+        antibody for name, null in nulls.items() for antibody in digests[name].antibodies[_unsure(digests[name], null)]
+    }
+    shared = [antibody for antibody in shared if antibody not in unsure]
+    anchors = {name: anchor(digest, nulls[name])[:, digest.columns(shared)] for name, digest in digests.items()}
+    consensus = find_consensus(shared, anchors, consensus_samples)
+    return pooled | {"shared": shared, "consensus": consensus._asdict(), "passing": Passing(*passing)._asdict()}
+
+
+def sample_null(digest: Digest, pooled: Mapping[str, Any]) -> SampleNull:
+    """A sample's null, from its own digest and the pooled shape and leaks."""
+    shape = Shape(**{field: np.array(values) for field, values in pooled["shape"].items()})
+    leaks = [
+        (int(digest.columns([leak["from"]])[0]), int(digest.columns([leak["into"]])[0]), leak["rate"])
+        for leak in pooled["crosstalk"]
+        if leak["from"] in digest.antibodies and leak["into"] in digest.antibodies
+    ]
+    return SampleNull(digest, shape.take(positions(digest.antibodies, pooled["antibodies"])), leaks)
+
+
+def anchor(digest: Digest, null: SampleNull) -> np.ndarray:
+    """The counts that fix a sample's rotation: its controls, or else its estimated background."""
+    return null.background.rate[None] if digest.source == "none" else digest.controls
+
+
+def _unsure(digest: Digest, null: SampleNull) -> np.ndarray:
+    """Mark the antibodies whose anchor does not show background. They are left out of the rotation."""
+    if digest.source == "none":
+        return null.everywhere | null.undecidable
+    return null.free & (digest.source in CELL_SOURCES)
+
+
+def _crosstalk(
+    digests: Mapping[str, Digest], nulls: Mapping[str, SampleNull], antibodies: Sequence[str]
+) -> list[dict[str, Any]]:
+    ends = np.cumsum([len(digest.natives) for digest in digests.values()])
+    counts, mean = np.full((2, ends[-1], len(antibodies)), np.nan, dtype=np.float32)
+    dispersion = np.full((len(digests), len(antibodies)), np.nan)
+    for at, (name, digest) in enumerate(digests.items()):
+        rows, columns = slice(ends[at] - len(digest.natives), ends[at]), positions(digest.antibodies, antibodies)
+        expected = nulls[name].background.expect(digest.natives)
+        counts[rows, columns], mean[rows, columns] = digest.natives, expected.mean
+        dispersion[at, columns] = nulls[name].background.dispersion + expected.doubt.mean(axis=0)
+    leaks = find_leaks(counts, mean, np.nanmean(dispersion, axis=0))
+    return [{"from": antibodies[leak.source], "into": antibodies[leak.target], "rate": leak.rate} for leak in leaks]

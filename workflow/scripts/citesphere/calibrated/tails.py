@@ -1,0 +1,79 @@
+"""From scores to p-values and q-values, by how often controls reach each score. Tables are (levels, antibodies)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from citesphere.calibrated.scores import GRID, count_at_least, to_level
+from citesphere.nulls import upper_tail
+from citesphere.testing import step_up
+
+# A score above this is bright. Stray events, such as doublets, come at any brightness.
+BRIGHT = 4.0
+# The least share of cells that is assumed to be stray.
+STRAY = 0.002
+# How many passing controls a broader estimate is worth: the panel's to an antibody, and an antibody's to a sample.
+PANEL_WEIGHT, ANTIBODY_WEIGHT = 0.5, 5.0
+# The best of many cuts is taken, so the chance that native cells only match the controls counts this many times.
+LOOKS = 10
+MIN_NULL_SHARE = 0.3
+# The tail that is assumed where no controls show it: that of scores 10% wider than the model's.
+ASSUMED_TAIL = special.ndtr(-np.minimum(GRID, GRID / 1.1))[:, None]
+
+
+class Passing(NamedTuple):
+    """How many controls reach each level: all of them, and those that are no doublets."""
+
+    every: np.ndarray
+    singlets: np.ndarray
+
+    @classmethod
+    def count(cls, scores: np.ndarray) -> "Passing":
+        """Tally (controls, antibodies). A control that is bright in two other antibodies does carry proteins."""
+        levels, bright = to_level(scores), scores > BRIGHT
+        singlet = bright.sum(axis=1, keepdims=True) - bright < 2 + scores.shape[1] // 100
+        return cls(count_at_least(levels), count_at_least(levels, singlet))
+
+
+def p_values(pooled: np.ndarray, own: np.ndarray, held_out: int = 0) -> np.ndarray:
+    """The p-value of each level in one sample. With `held_out` 1, it is that of a control without itself."""
+    rate, _ = _passing_rate(np.maximum(pooled - held_out, 0), np.maximum(own - held_out, 0), 0)
+    return np.minimum.accumulate(np.minimum(rate, 1), axis=0)
+
+
+def least_fdr(natives: np.ndarray, pooled: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """A floor for each level's FDR, from the chance that as many native cells would reach it if they were controls."""
+    top = np.searchsorted(GRID, BRIGHT) + 1
+    rate, weight = _passing_rate(pooled[:top], own[:top], STRAY)
+    chance = upper_tail(natives[:top], natives[0] * rate, weight)
+    return LOOKS * chance[np.minimum(np.arange(len(GRID)), top - 1)]
+
+
+def q_values(p: np.ndarray, natives: np.ndarray, eligible: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Storey's adaptive BH at each level, where `natives` reach it and `eligible` of them may be called."""
+    cells, column = natives[0], np.arange(p.shape[1])
+    middle = (p > 0.5).sum(axis=0).clip(1, len(p)) - 1
+    null_share = (cells - natives[middle, column] + 1) / (cells * (1 - p[middle, column]) + 1e-9)
+    false = np.clip(null_share, MIN_NULL_SHARE, 1) * cells * p
+    fdr = np.maximum(false / np.maximum(eligible, 1), least)
+    # Below the cut that makes the fewest errors, a cell is more likely background than not.
+    fdr[np.arange(len(p))[:, None] < (eligible - 2 * false).argmax(axis=0)] = 1
+    return step_up(fdr[::-1], np.ones(1))[::-1]
+
+
+def _passing_rate(pooled: np.ndarray, own: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and shape of a gamma posterior for the share of a sample's background that reaches each level.
+
+    The sample's controls update the other samples' estimate, which updates the whole panel's. So each decides as
+    far out as it has data.
+    """
+    panel = _update(ASSUMED_TAIL[: len(pooled)], 1, pooled.sum(axis=1, keepdims=True))
+    elsewhere = np.maximum(1 - own[0] / np.maximum(pooled[0], 1), 0)
+    others = pooled * elsewhere
+    weight = 1 / (1 / (PANEL_WEIGHT + others) + elsewhere / ANTIBODY_WEIGHT)
+    return _update(_update(np.maximum(panel, least), PANEL_WEIGHT, others), weight, own), weight + own
+
+
+def _update(prior: np.ndarray, weight: np.ndarray | float, passing: np.ndarray) -> np.ndarray:
+    return prior * (weight + passing) / (weight + prior * passing[0])
