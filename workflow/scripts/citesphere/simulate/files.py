@@ -49,11 +49,11 @@ def write_counts(path: Path, sample: Sample, empty: bool = False) -> None:
     _write_csv(path, ["barcode", *sample.antibodies], rows)
 
 
-def write_cells(path: Path, sample: Sample) -> None:
+def write_cells(path: Path, sample: Sample, species_column: str = "species") -> None:
     """Write each cell's true species and label, and an embedding, as CSV."""
     x, y = np.char.mod("%.2f", sample.embedding).T
     rows = zip(sample.barcodes, sample.species, sample.labels, x, y, strict=True)
-    _write_csv(path, ["barcode", "species", "label", "UMAP_1", "UMAP_2"], rows)
+    _write_csv(path, ["barcode", species_column, "label", "UMAP_1", "UMAP_2"], rows)
 
 
 def write_samples(folder: Path, design: Design, format: Literal["h5", "csv"] = "h5") -> list[dict[str, str]]:
@@ -64,7 +64,8 @@ def write_samples(folder: Path, design: Design, format: Literal["h5", "csv"] = "
         write = write_cellranger if format == "h5" else write_counts
         files = {"counts": f"{sample.name}.{format}", "cells": f"{sample.name}.cells.csv"}
         write(folder / files["counts"], sample)
-        write_cells(folder / files["cells"], sample)
+        # A column named `species` would take the place of the RNA split.
+        write_cells(folder / files["cells"], sample, "true_species" if format == "h5" and design.genes else "species")
         if design.empty_droplets:
             files["empty"] = f"{sample.name}.empty.csv"
             write_counts(folder / files["empty"], sample, empty=True)
