@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 COUNTS_PER_CELL = 100_000
 # Chunks of this many entries stay in the processor's cache.
@@ -39,6 +38,9 @@ class Expression:
     normalised: bool = False
 
     def __iter__(self) -> Iterator[Chunk]:
+        # Freeing one large block stops glibc from handing each chunk's temporaries back to the system, which would
+        # cost several times the arithmetic in page faults.
+        np.empty(30_000_000, dtype=np.uint8)
         # Cells count too, as the table of logs grows with them.
         cost = self.indptr + TABULATED_COUNTS * np.arange(len(self.indptr))
         bounds = np.unique(np.r_[np.searchsorted(cost, np.arange(0, cost[-1], CHUNK_ENTRIES)), len(self.cells)])
@@ -53,7 +55,8 @@ class Expression:
         if not self.cells[cells].all():
             data = data * np.repeat(self.cells[cells], np.diff(indptr))
         if self.normalised:
-            values, measured = data.astype(np.float64, copy=False), _by_cell(np.maximum, data, indptr) > 0
+            values = data.astype(np.result_type(data, np.float32), copy=False)
+            measured = _by_cell(np.maximum, values, indptr) > 0
         else:
             counts = data.astype(np.int32, copy=False)
             totals = _by_cell(np.add, counts, indptr)
@@ -65,8 +68,7 @@ def sum_genes(expression: Expression) -> tuple[int, np.ndarray]:
     """The number of cells with RNA, and the sum of expression of each gene that takes part."""
     cells, sums = 0, np.zeros(len(expression.genes))
     for chunk in expression:
-        size = len(chunk.measured)
-        sums += sparse.csc_array((chunk.values, chunk.indices, chunk.indptr), shape=(len(sums), size)) @ np.ones(size)
+        sums += np.bincount(chunk.indices, chunk.values, len(sums))
         cells += int(chunk.measured.sum())
     return cells, sums[expression.genes]
 

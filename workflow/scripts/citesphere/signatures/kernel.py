@@ -1,4 +1,4 @@
-"""The compiled loop over cells. Its cost is a pass over the stored entries, plus bins times signatures for each cell.
+"""The compiled pass over a sparse matrix's entries: each cell's moments by bin, and its sums by signature.
 
 In a cell, x is a gene's expression less its `offset`: the gene's mean less the mean of its bin's means. The note's
 centred expression differs from x by a constant in each bin, which cancels. An unexpressed gene has x = -offset, so a
@@ -14,59 +14,49 @@ import numpy as np
 
 # A variance below this share of the sums that it was taken from is rounding error.
 ROUNDING = 1e-12
-# What is summed for a signature in a cell: its genes' expression, that under the null, z, and the null's moments.
-OWN, EXPECTED, Z, VARIANCE, SKEW = range(5)
 
 
 class Layout(NamedTuple):
-    """A sample's bins and signatures. Genes that are left out stand in one more bin, after the last."""
+    """A sample's genes. Those that are left out stand in one more bin, after the last.
+
+    Indices are unsigned, which spares each look-up Numba's test for a negative one.
+    """
 
     bin: np.ndarray  # (genes,)
     offset: np.ndarray  # (genes,)
     listed: np.ndarray  # (genes,) 1 where any signature has the gene
-    first: np.ndarray  # (genes + 1,) where each gene's entries start in `signature`
+    first: np.ndarray  # (genes + 1,) where each gene's signatures start in `signature`
     signature: np.ndarray  # (memberships,)
-    genes_in_bin: np.ndarray  # (bins,) m
-    offset_squares: np.ndarray  # (bins,)
-    offset_cubes: np.ndarray  # (bins,)
-    members: np.ndarray  # (bins, signatures) k
-    member_offsets: np.ndarray  # (bins, signatures) the sum of the k offsets
-    variance_weight: np.ndarray  # (bins, signatures) k (m - k) / (m - 1)
-    skew_weight: np.ndarray  # (bins, signatures) that, times (m - 2k) / (m - 2)
-    size: np.ndarray  # (signatures,) K; NaN where it is 0
+    offset_powers: np.ndarray  # (3, bins) the number of genes, and their sums of offset^2 and offset^3
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Numba caches beside the source or, where that is read-only, in the user's cache folder."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
     try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+        return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither can be written
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, **options)
 
 
 @_compiled
-def score_cells(
-    values: np.ndarray, genes: np.ndarray, indptr: np.ndarray, cells: np.ndarray, layout: Layout
-) -> np.ndarray:
-    """The score, mean z and p-value (3, cells, signatures) of the listed rows of a CSR matrix of log expression."""
-    bins, signatures = layout.members.shape
-    results = np.empty((3, len(cells), signatures))
-    powers, weights = np.empty((bins + 1, 3)), np.empty(bins)
-    sums, hits = np.empty((5, signatures)), np.empty(len(values), dtype=np.uint32)
+def scan_cells(
+    values: np.ndarray, genes: np.ndarray, indptr: np.ndarray, cells: np.ndarray, layout: Layout, signatures: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scan the listed rows of a CSR matrix of log expression.
+
+    Returns (cells, 4, bins): the mean of x, its second and third central moments, and the bin's weight in the mean z.
+    And (cells, signatures, 2): the sum of the signature's expression, plain and with those weights.
+    """
+    bins = layout.offset_powers.shape[1]
+    moments, sums = np.empty((len(cells), 4, bins)), np.zeros((len(cells), signatures, 2))
+    powers, hits = np.empty((bins + 1, 3)), np.empty(len(values), dtype=np.uint32)
     for row, cell in enumerate(cells):
         entries = slice(indptr[cell], indptr[cell + 1])
         found = _add_powers(values[entries], genes[entries], layout, powers, hits)
-        _sum_bins(powers, layout, weights, sums)
-        _add_members(values[entries], genes[entries], hits[:found], layout, weights, sums)
-        for signature in range(signatures):
-            own, size = sums[OWN, signature], layout.size[signature]
-            total = own - sums[EXPECTED, signature]
-            # Where none of its genes is expressed, a score above 0 reflects only the genes' means.
-            p = 1.0 if own == 0 and total > 0 else _tail(total, sums[VARIANCE, signature], sums[SKEW, signature])
-            results[0, row, signature] = total / size
-            results[1, row, signature] = sums[Z, signature] / size
-            results[2, row, signature] = p if size > 0 else np.nan
-    return results
+        _centre(powers, layout.offset_powers, moments[row])
+        _add_members(values[entries], genes[entries], hits[:found], layout, moments[row, 3], sums[row])
+    return moments, sums
 
 
 @_compiled
@@ -76,56 +66,51 @@ def _add_powers(values: np.ndarray, genes: np.ndarray, layout: Layout, powers: n
     powers[:] = 0
     found = np.uint64(0)
     for entry in range(len(values)):
-        gene, value = genes[entry], values[entry]
+        gene, value = genes[entry], np.float64(values[entry])
         bin, offset = bin_of[gene], offset_of[gene]
+        x = value - offset
         powers[bin, 0] += value
-        powers[bin, 1] += value * (value - 2 * offset)
-        powers[bin, 2] += value * (value * value - 3 * offset * (value - offset))
+        powers[bin, 1] += value * (x - offset)
+        powers[bin, 2] += value * (value * value - 3 * offset * x)
         hits[found] = entry
         found += listed[gene]  # a branch here would be mispredicted all the time
     return int(found)
 
 
 @_compiled
-def _sum_bins(powers: np.ndarray, layout: Layout, weights: np.ndarray, sums: np.ndarray) -> None:
-    """Each bin's weight in the mean z; each signature's sums, short of what its own entries add."""
-    sums[:] = 0
-    for bin in range(len(weights)):
-        m = layout.genes_in_bin[bin]
-        mean = powers[bin, 0] / m
-        square = (powers[bin, 1] + layout.offset_squares[bin]) / m
-        cube = (powers[bin, 2] - layout.offset_cubes[bin]) / m
-        second, third = square - mean * mean, cube - mean * (3 * square - 2 * mean * mean)
-        if second <= ROUNDING * (square + layout.offset_squares[bin] / m + ROUNDING):
-            second = third = 0.0
-        weight = weights[bin] = math.sqrt((m - 1) / (m * second)) if mean > 0 and second > 0 else 0.0
-        for signature in range(sums.shape[1]):
-            expected = layout.member_offsets[bin, signature] + layout.members[bin, signature] * mean
-            sums[EXPECTED, signature] += expected
-            sums[Z, signature] -= expected * weight
-            sums[VARIANCE, signature] += layout.variance_weight[bin, signature] * second
-            sums[SKEW, signature] += layout.skew_weight[bin, signature] * third
+def _centre(powers: np.ndarray, offset_powers: np.ndarray, moments: np.ndarray) -> None:
+    for bin in range(moments.shape[1]):
+        m, squares, cubes = offset_powers[0, bin], offset_powers[1, bin], offset_powers[2, bin]
+        share = 1 / m
+        mean, square, cube = (
+            powers[bin, 0] * share,
+            (powers[bin, 1] + squares) * share,
+            (powers[bin, 2] - cubes) * share,
+        )
+        second = square - mean * mean
+        varies = second > ROUNDING * (square + squares * share + ROUNDING)
+        moments[0, bin] = mean
+        moments[1, bin] = second if varies else 0.0
+        moments[2, bin] = cube - mean * (3 * square - 2 * mean * mean) if varies else 0.0
+        moments[3, bin] = math.sqrt((1 - share) / second) if varies and mean > 0 else 0.0
 
 
 @_compiled
 def _add_members(
     values: np.ndarray, genes: np.ndarray, hits: np.ndarray, layout: Layout, weights: np.ndarray, sums: np.ndarray
 ) -> None:
+    """In rounds, to avoid branches: each hit's first signature, then the second of those that have one, and so on."""
     bin_of, first, signature_of = layout.bin, layout.first, layout.signature
-    for entry in hits:
-        gene, value = genes[entry], values[entry]
-        weighted = value * weights[bin_of[gene]]
-        for membership in range(first[gene], first[gene + 1]):
-            sums[OWN, signature_of[membership]] += value
-            sums[Z, signature_of[membership]] += weighted
-
-
-@_compiled
-def _tail(total: float, variance: float, third_moment: float) -> float:
-    """The Cornish-Fisher upper tail. A left skew is taken as none, which errs on the safe side."""
-    if variance <= 0:
-        return 1.0
-    deviation = math.sqrt(variance)
-    u, skew = total / deviation, max(third_moment / (variance * deviation), 0.0)
-    z = (6 * u + skew) / (3 + math.sqrt(max(9 + 6 * skew * u + skew * skew, 0.0)))
-    return 0.5 * math.erfc(z / math.sqrt(2))
+    one = np.uint64(1)
+    depth, left = np.uint64(0), np.uint64(len(hits))
+    while left:
+        kept = np.uint64(0)
+        for hit in range(left):
+            entry = hits[kept] = hits[hit]
+            gene, value = genes[entry], values[entry]
+            membership = first[gene] + depth
+            signature = signature_of[membership]
+            sums[signature, 0] += value
+            sums[signature, 1] += value * weights[bin_of[gene]]
+            kept += np.uint64(membership + one < first[gene + one])
+        depth, left = depth + one, kept

@@ -1,14 +1,13 @@
 """Find the genes that signatures name among an experiment's."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from citesphere.signatures.bins import NO_BIN, Pool
 from citesphere.signatures.bundled import other_names
-from citesphere.signatures.genes import Genes, ensembl_id, fold
+from citesphere.signatures.genes import ensembl_id, fold
 from citesphere.species import sort_genes
 
 MATCHED = "matched"
@@ -53,38 +52,28 @@ def unscored_notes(names: Iterable[str], members: Sequence[np.ndarray]) -> list[
     return [f"No gene of these signatures has counts, so their scores are NaN: {listed}."] if empty else []
 
 
-def find_genes(names: Iterable[str], pool: Pool) -> dict[str, int]:
+def find_genes(names: Collection[str], pool: Pool) -> dict[str, int]:
     """The place in the pool of each name that is found. Of several equal matches, the most expressed is taken.
 
     In turn: the name as it is; less a genome prefix or an id's version; by the gene's other name; in any case; and by
     its orthologue. Other names match only in their own case, as human CCL13 is mouse Ccl2, but not human CCL2.
     """
-    exact, folded = _index(pool.genes)
-    names = list(names)
-    blank = [""] * len(names)
-    bare = [ensembl_id(name) or name for name in sort_genes(names, blank, blank, None).symbols]
-    others = other_names(plain for name, plain in zip(names, bare, strict=True) if name not in exact)
-    found = {}
-    for name, plain in zip(names, bare, strict=True):
+    order = np.argsort(pool.means, kind="stable").tolist()
+    exact = {keys[place]: place for place in order for keys in (pool.genes.symbols, pool.genes.ids)}
+    found = {name: exact[name] for name in names if name in exact}
+    rest = _bare([name for name in names if name not in found])
+    others = other_names(rest.values())
+    folded = {fold(pool.genes.symbols[place]): place for place in order} if rest else {}
+    for name, plain in rest.items():
         own, orthologues = others.get(plain, ([], []))
-        for index, keys in (
-            (exact, [name]),
-            (exact, [plain]),
-            (exact, own),
-            (folded, [fold(plain)]),
-            (exact, orthologues),
-        ):
-            if candidates := [place for key in keys for place in index.get(key, ())]:
+        for index, keys in ((exact, [plain]), (exact, own), (folded, [fold(plain)]), (exact, orthologues)):
+            if candidates := [index[key] for key in keys if key in index]:
                 found[name] = max(candidates, key=pool.means.__getitem__)
                 break
     return found
 
 
-def _index(genes: Genes) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
-    exact, folded = defaultdict(list), defaultdict(list)
-    for place, (symbol, id) in enumerate(zip(genes.symbols, genes.ids, strict=True)):
-        exact[symbol].append(place)
-        exact[id].append(place)
-        folded[fold(symbol)].append(place)
-    exact.pop("", None)
-    return exact, folded
+def _bare(names: list[str]) -> dict[str, str]:
+    """Each name less a genome prefix and an id's version."""
+    stripped = sort_genes(names, [""] * len(names), [""] * len(names), None).symbols
+    return {name: ensembl_id(plain) or plain for name, plain in zip(names, stripped, strict=True) if plain}

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +61,10 @@ def score_anndata(
     genes, taking_part = _genes(adata.var, species)
     sets = _sets(signatures, genes)
     matrix = _matrix(adata, layer)
-    _check_values(matrix.data, normalised)
     cells = np.ones(adata.n_obs, dtype=bool)
     expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised)
-    pool = pool_genes([GeneSums("", genes, *sum_genes(expression))], bins)
+    checked = replace(expression, data=_Checked(matrix.data, normalised))
+    pool = pool_genes([GeneSums("", genes, *sum_genes(checked))], bins)
     scores = score_sets(expression, pool, np.arange(len(genes)), sets)
     for note in scores["notes"]:
         warnings.warn(note, stacklevel=2)
@@ -130,19 +131,26 @@ def _has_repeats(matrix: sparse.csr_array) -> bool:
     return not all(matrix[row : row + step].tocsc().has_canonical_format for row in range(0, matrix.shape[0], step))
 
 
-def _check_values(values: np.ndarray, normalised: bool) -> None:
-    for start in range(0, len(values), CHUNK_ENTRIES):
-        part = values[start : start + CHUNK_ENTRIES]
-        least, most = float(part.min()), float(part.max())
+@dataclass(frozen=True)
+class _Checked:
+    """Values that are checked as they are first sliced, which saves a pass through memory."""
+
+    values: np.ndarray
+    normalised: bool
+
+    def __getitem__(self, entries: slice) -> np.ndarray:
+        part = self.values[entries]
+        least, most = float(part.min(initial=0)), float(part.max(initial=0))
         if not (least >= 0 and most < 2**31):
             raise InputError(
                 "Some values are negative, missing or huge, so they are neither counts nor log values. "
                 "If they were scaled, name the `layer` that has the raw counts."
             )
-        if normalised and most > LARGEST_LOG:
+        if self.normalised and most > LARGEST_LOG:
             raise InputError(f"A value of {most:.6g} is no log value. Give raw counts, without `normalised`.")
-        if not normalised and part.dtype.kind == "f" and not np.array_equal(np.rint(part), part):
+        if not self.normalised and part.dtype.kind == "f" and not np.array_equal(np.rint(part), part):
             raise InputError(
                 "The values are not whole numbers, so they are not raw counts. Name the `layer` that has the counts "
                 "or, if these are normalised and logged, pass normalised=True."
             )
+        return part

@@ -1,6 +1,5 @@
 """Gene sets, from GMT files and built in."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -75,15 +74,12 @@ def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
         raise InputError(f"{path} is not UTF-8 text. Unzip it if it is zipped, or save it as UTF-8.") from None
     for number, line in enumerate(text.split("\n"), 1):
         place = f"{path}, line {number}"
-        try:
-            fields = [field.strip() for field in next(csv.reader([line], delimiter="\t", strict=True), [])]
-        except csv.Error as error:
-            raise InputError(f"{place} has a stray quote or is damaged ({error}). {FORMAT}") from None
+        fields = [field.strip().strip('"').strip() for field in line.split("\t")]
         if not any(fields) or (fields[0].startswith("#") and not any(fields[2:])):
             continue
-        if not fields[0] or not any(fields[2:]):
-            lacks = "no name" if not fields[0] else "no genes" if len(fields) > 1 else "no tabs"
-            raise InputError(f"{place} has {lacks}: it starts '{line[:40]}'. {FORMAT}")
+        if "\0" in line or len(fields) < 2 or not fields[0]:
+            fault = "binary data" if "\0" in line else "no name" if len(fields) > 1 else "no tabs"
+            raise InputError(f"{place} has {fault}: it starts {line[:40]!r}. {FORMAT}")
         yield place, fields
 
 
