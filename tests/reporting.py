@@ -10,6 +10,8 @@ import yaml
 
 from citesphere.planning.plan import Plan
 from citesphere.steps.job import Job
+from citesphere.summaries.overview import Overview
+from citesphere.summaries.records import load_record
 
 TABLES = ("background", "means", "batch", "ledger", "antibodies", "crosstalk", "gates")
 PATHS = {
@@ -103,6 +105,9 @@ class Steps:
         extra = {"conditions": conditions, "own_signatures": bool(self.plan.settings["signatures"]["gmt"])}
         self.run("compare", inputs, made, self.plan.samples, **extra, **settings)
         return self
+
+    def overview(self):
+        return load_record(self.folder / PATHS["overview"], Overview)
 
     def draw(self):
         shutil.rmtree(self.folder / PATHS["figures"], ignore_errors=True)

@@ -148,4 +148,6 @@ rule report:
         STEP
 
 
-TARGETS["report"] += made_by(rules.summarise, rules.compare, rules.figures, rules.publish, rules.report, samples=PLAN.samples)
+TARGETS["report"] += made_by(
+    rules.summarise, rules.compare, rules.figures, rules.publish, rules.report, samples=PLAN.samples
+)

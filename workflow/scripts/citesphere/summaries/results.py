@@ -11,6 +11,8 @@ import numpy as np
 from citesphere import outcome
 from citesphere.tables import as_text
 
+BLOCK_ENTRIES = 1 << 20
+
 
 def table(path: Path) -> list[dict[str, str]]:
     """The rows of a file in `results/tables/`, without the mark that keeps text from being a formula."""
@@ -41,7 +43,7 @@ def index(file: h5py.File, axis: str) -> np.ndarray:
 
 def blocks(matrix: h5py.Dataset | np.ndarray) -> Iterator[slice]:
     """Runs of rows that are small enough to hold several of at once."""
-    return outcome.blocks(len(matrix), matrix.shape[1], entries=1 << 20)
+    return outcome.blocks(len(matrix), matrix.shape[1], entries=BLOCK_ENTRIES)
 
 
 def gather(matrix: h5py.Dataset | np.ndarray, rows: np.ndarray, dtype: type = np.float32) -> np.ndarray:
