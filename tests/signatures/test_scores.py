@@ -86,7 +86,7 @@ def test_no_cell_is_called_without_a_count_of_the_signature(data):
     assert not called[np.ravel(cells[:, genes].X.sum(axis=1)) == 0].any()
 
 
-@pytest.mark.filterwarnings("ignore:No gene of these")
+@pytest.mark.filterwarnings("error:No gene of these")
 def test_built_in_sets_label_simulated_cells(blood):
     labels = score_anndata(blood).obs["signature_label"].astype(str)
     names = {"CD4 T": "T cell", "CD8 T": "T cell", "B": "B cell", "NK": "NK cell", "Dendritic": "Dendritic cell"}
@@ -190,5 +190,5 @@ def test_wrong_arguments_are_explained(blood, arguments, message):
 
 def test_too_many_scores_are_refused(blood, monkeypatch):
     monkeypatch.setattr(scoring, "MAX_SCORES", 1000)
-    with pytest.raises(InputError, match="400 cells by 13 signatures"):
-        score_anndata(blood)
+    with pytest.raises(InputError, match="400 cells by 3 signatures"):
+        score_anndata(blood, random_sets(blood, [1, 2, 3]))

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from citesphere.errors import InputError
+from citesphere.signatures.bins import GeneSums, pool_genes
 from citesphere.signatures.bundled import builtin_gmt, other_names
 from citesphere.signatures.genes import Genes
 from citesphere.signatures.notebook import score_anndata
@@ -113,14 +114,19 @@ def test_built_in_sets_name_real_genes():
     assert set(other_names(genes)) == genes
 
 
+def pool(*names):
+    return pool_genes([GeneSums("", Genes.named(names, [""] * len(names)), 1, np.ones(len(names)))], 50)
+
+
 def test_which_built_in_sets_are_scored():
-    human, own = Genes.named(HUMAN, [""] * 3), {"erythrocyte": ["HBB"]}
-    assert "HBB" in choose_sets({}, human)["Erythrocyte"]
+    human, own = pool("CD19", "HBB"), {"erythrocyte": ["HBB"]}
+    assert list(choose_sets({}, human)) == ["B cell", "Erythrocyte"]
+    assert len(choose_sets({}, pool("NOPE"))) == 13
     for names in (MOUSE, MOUSE.values()):
-        assert "Hbb-bs" in choose_sets({}, Genes.named(names, [""] * 3))["Erythrocyte"]
+        assert "Cd19" in choose_sets({}, pool(*names))["B cell"]
     assert choose_sets({}, human, builtin=False) == {}
     assert choose_sets(own, human, controls=["Erythrocyte"]) == own
     assert list(choose_sets(own, human, controls=["keratinocyte"])) == ["erythrocyte", "Keratinocyte"]
-    assert len(choose_sets(own, human, builtin=True)) == len(choose_sets({}, human))
+    assert list(choose_sets(own, human, builtin=True)) == ["erythrocyte", "B cell"]
     with pytest.raises(InputError, match="The nearest is 'Keratinocyte'"):
         choose_sets(own, human, controls=["Keratinocytes"])

@@ -47,7 +47,8 @@ def pool_genes(samples: Iterable[GeneSums], bins: int) -> Pool:
         places = locate_sample(genes, sample.genes, sample.sample) if genes else np.full(len(sample.genes), -1)
         new = np.flatnonzero(places < 0)
         places[new] = len(genes) + np.arange(len(new))
-        genes = _merge(genes, sample.genes, places, len(new))
+        if sample.genes != genes:
+            genes = _merge(genes, sample.genes, places, len(new))
         totals = np.pad(totals, ((0, 0), (0, len(new))))
         totals[0, places] += sample.sums
         totals[1, places] += sample.cells

@@ -21,7 +21,7 @@ from citesphere.signatures.expression import CHUNK_ENTRIES, Expression, sum_gene
 from citesphere.signatures.genes import Genes
 from citesphere.signatures.matching import Match
 from citesphere.signatures.scoring import score_sets
-from citesphere.signatures.sets import GeneSets, builtin_sets, distinct, read_gmt
+from citesphere.signatures.sets import GeneSets, choose_sets, distinct, read_gmt
 from citesphere.species import canonical, describe_genomes, sort_genes
 
 MAX_BINS = 1000
@@ -59,12 +59,13 @@ def score_anndata(
     if not 1 <= bins <= MAX_BINS or not 0 < fdr < 1:
         raise InputError(f"bins must be from 1 to {MAX_BINS:,} and fdr between 0 and 1, not {bins} and {fdr}.")
     genes, taking_part = _genes(adata.var, species)
-    sets = _sets(signatures, genes)
+    given = _sets(signatures)
     matrix = _matrix(adata, layer)
     cells = np.ones(adata.n_obs, dtype=bool)
     expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised)
     checked = replace(expression, data=_Checked(matrix.data, normalised))
     pool = pool_genes([GeneSums("", genes, *sum_genes(checked))], bins)
+    sets = choose_sets(given, pool, builtin=signatures is None)
     scores = score_sets(expression, pool, np.arange(len(genes)), sets)
     for note in scores["notes"]:
         warnings.warn(note, stacklevel=2)
@@ -73,9 +74,9 @@ def score_anndata(
     return result
 
 
-def _sets(signatures: Any, genes: Genes) -> GeneSets:
+def _sets(signatures: Any) -> GeneSets:
     if signatures is None:
-        return builtin_sets(genes)
+        return {}
     if isinstance(signatures, str | os.PathLike):
         return read_gmt(Path(signatures))
     if not isinstance(signatures, Mapping) or any(isinstance(members, str) for members in signatures.values()):

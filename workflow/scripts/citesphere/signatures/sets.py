@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from citesphere.errors import InputError
 from citesphere.names import suggest
+from citesphere.signatures.bins import Pool
 from citesphere.signatures.bundled import builtin_gmt, other_names
 from citesphere.signatures.genes import Genes
+from citesphere.signatures.matching import match_sets
 
 GeneSets = dict[str, list[str]]
 
@@ -19,10 +23,10 @@ WEIGHT = re.compile(r",\d*\.?\d+$")
 
 
 def choose_sets(
-    given: GeneSets, genes: Genes, builtin: bool | Literal["auto"] = "auto", controls: Sequence[str] = ()
+    given: GeneSets, pool: Pool, builtin: bool | Literal["auto"] = "auto", controls: Sequence[str] = ()
 ) -> GeneSets:
-    """The given sets, then built-in ones for the species of `genes`. A given set replaces a built-in of its name."""
-    offered = builtin_sets(genes)
+    """The given sets, then built-in ones for the pool's species. A given set replaces a built-in of its name."""
+    offered = builtin_sets(pool.genes)
     known = {name.casefold() for name in [*given, *offered]}
     for name in controls:
         if name.casefold() not in known:
@@ -30,7 +34,9 @@ def choose_sets(
                 f"config: 'controls.signatures' has '{name}', which is neither built in nor in 'signatures.gmt'. "
                 + suggest(name, [*given, *offered])
             )
-    wanted = offered if builtin is True or (builtin == "auto" and not given) else controls
+    wanted = list(controls)
+    if builtin is True or (builtin == "auto" and not given):
+        wanted += _expressed(offered, pool) or list(offered)
     added = {name.casefold() for name in wanted} - {name.casefold() for name in given}
     return given | {name: members for name, members in offered.items() if name.casefold() in added}
 
@@ -42,6 +48,12 @@ def builtin_sets(genes: Genes) -> GeneSets:
         for symbol, id in zip(genes.symbols, genes.ids, strict=True)
     )
     return read_gmt(builtin_gmt("mouse" if 2 * rodent > len(genes) else "human"))
+
+
+def _expressed(sets: GeneSets, pool: Pool) -> list[str]:
+    """The sets that have a gene with counts. Nobody asked for the others, so they earn no column and no warning."""
+    members, _ = match_sets(sets, pool, np.arange(len(pool.genes)))
+    return [name for name, genes in zip(sets, members, strict=True) if len(genes)]
 
 
 def read_gmt(*paths: Path) -> GeneSets:

@@ -14,7 +14,7 @@ def run(job: Job) -> None:
     pool = Pool.from_json(store.load_json(job.input("genes")))
     controls = job.settings.get("controls", {}).get("signatures", [])
     given = read_gmt(*job.inputs.get("gmt", []))
-    sets = choose_sets(given, pool.genes, job.settings["signatures"]["builtin"], controls)
+    sets = choose_sets(given, pool, job.settings["signatures"]["builtin"], controls)
     with open_rna(job.input("rna")) as (expression, genes):
         scores = score_sets(expression, pool, locate_sample(pool.genes, genes, job.settings["sample"]), sets)
     for note in scores["notes"]:
