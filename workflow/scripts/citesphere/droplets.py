@@ -54,7 +54,9 @@ def pick_empty(antibodies: np.ndarray, rna: np.ndarray | None, is_cell: np.ndarr
             least = min(least, int(np.quantile(rna[is_cell], 0.02)))
         keep &= rna < least / 2
     elif unfiltered and is_cell.any():
-        keep &= antibodies < np.quantile(antibodies[is_cell], 0.02)
+        # The dimmest cells hold no more than a droplet does, and must not cut the droplets' upper tail.
+        dimmest, middle = np.quantile(antibodies[is_cell], [0.02, 0.5])
+        keep &= antibodies < np.clip(2 * typical(antibodies[keep & (antibodies < dimmest)]), dimmest, middle)
     if not keep.any():
         return np.flatnonzero(keep)
     # Aggregates hold many counts in few barcodes, and would pass for the ambient level.

@@ -12,7 +12,7 @@ from citesphere.names import suggest
 KINDS = ("target", "isotype", "hashtag", "exclude")
 
 _SEQUENCE = re.compile(r"(?<=.)[-_.][ACGT]{10,}$")
-_DECORATION = re.compile(r"^(adt|prot|cite|ab)[-_. ]|[-_. ](total[-_. ]?seq[-_. ]?[a-d]?|prot|adt)$", re.I)
+_DECORATION = re.compile(r"^(adt|prot|cite|ab)[-_. ]|[-_. ](total([-_. ]?seq)?[-_. ]?[a-d]?|prot|adt)$", re.I)
 _LEFTOVER = re.compile(r"unmapped|no[-_. ]match|total[-_. ]reads|bad[-_. ]struct|ambiguous", re.I)
 _HASHTAG = re.compile(
     r"hash[-_. ]?tag|(?<![a-z])(hto|cmo\d|hash(?![a-z])|hashing|sample[-_. ]?tag|multi[-_. ]?seq)|\|stAbO$"

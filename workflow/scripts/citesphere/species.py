@@ -50,34 +50,45 @@ def canonical(species: str) -> str:
 
 def sort_genes(names: Sequence[str], ids: Sequence[str], genomes: Sequence[str], species: Species | None) -> Genes:
     """Find each gene's species from its prefix, else from the file's genome, else from its Ensembl id."""
-    prefixes = {genome: canonical(genome) for genome in set(genomes) if genome}
-    if species:
-        for name, prefix in ((species.native, species.native_prefix), (species.spike_in, species.spike_in_prefix)):
-            if name:
-                prefixes[(prefix or name).rstrip("-_")] = canonical(name)
-    prefixes = {prefix.casefold(): name for prefix, name in sorted(prefixes.items(), key=lambda item: -len(item[0]))}
-    given = re.compile("(" + "|".join(re.escape(prefix).replace("_", "[-_]") for prefix in prefixes) + ")[-_]+", re.I)
-    prefixes |= {prefix.replace("_", "-"): name for prefix, name in prefixes.items()}
+    prefixes = _prefixes(set(genomes) - {""}, species)
+    pattern = re.compile("|".join(f"({prefix})" for prefix in prefixes), re.I)
+    owners = ["", *prefixes.values()]
 
     def strip(name: str) -> tuple[str, str]:
-        if "_" in name or "-" in name:
-            if prefixes and (match := given.match(name)):
-                return prefixes[match[1].casefold().replace("_", "-")], name[match.end() :]
-            if match := _PREFIX.match(name):
-                return str(match.lastgroup), name[match.end() :]
-        return "", name
+        match = pattern.match(name)
+        return (owners[match.lastindex or 0], name[match.end() :]) if match else ("", name)
+
+    of_genome = {genome: strip(f"{genome}_")[0] for genome in set(genomes)}
 
     by_name, by_id = list(map(strip, names)), list(map(strip, ids))
     found = [
-        named or numbered or _of_genome(genome, prefixes) or _of_id(gene_id or symbol)
+        named or numbered or of_genome[genome] or _of_id(gene_id or symbol)
         for (named, symbol), (numbered, gene_id), genome in zip(by_name, by_id, genomes, strict=True)
     ]
     return Genes(np.array(found, dtype=object), [name for _, name in by_name], [name for _, name in by_id])
 
 
-def _of_genome(genome: str, prefixes: dict[str, str]) -> str:
+def _prefixes(genomes: set[str], species: Species | None) -> dict[str, str]:
+    """Patterns with their species: the config's, then the file's genomes, then the known builds.
+
+    Cell Ranger pads a prefix with `_`, and Seurat turns `_` into `-`.
+    """
+    given = [(species.native_prefix, species.native), (species.spike_in_prefix, species.spike_in)] if species else []
+    named = [(prefix or name, canonical(name)) for prefix, name in given if name]
+    named += [(genome, _known_start(genome)) for genome in sorted(genomes, key=lambda name: (-len(name), name))]
+    prefixes: dict[str, str] = {}
+    for prefix, name in named:
+        stem = str(prefix).rstrip("-_")
+        pattern = "[-_]".join(map(re.escape, re.split("[-_]", stem))) + ("[-_]+" if stem[-1:].isalnum() else "")
+        if stem:
+            prefixes.setdefault(pattern, name)
+    return prefixes | {rf"(?:{builds})(?:-\d{{4}}-A)?[-_]+": name for name, (builds, _) in _KNOWN.items()}
+
+
+def _known_start(genome: str) -> str:
+    """The species of a genome such as `GRCh38_chr21`; empty for one that is not known."""
     match = _PREFIX.match(genome)
-    return str(match.lastgroup) if match else prefixes.get(genome.casefold(), "")
+    return str(match.lastgroup) if match else ""
 
 
 def _of_id(gene_id: str) -> str:

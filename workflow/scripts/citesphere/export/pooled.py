@@ -114,6 +114,7 @@ def _fill_protein(group: h5py.Group, samples: Sequence[_Result], panel: pd.Index
     gaps = any(len(sample.var) < len(panel) for sample in samples)
     with h5py.File(samples[0].path, "r") as file:
         types = {key: file[key].dtype for key in ("X", *(f"layers/{name}" for name in file["layers"]))}
+    group.pop("X", None)
     for key, dtype in types.items():
         dataset = group.create_dataset(key, shape, np.float32 if gaps and dtype.kind in "iu" else dtype)
         dataset.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
@@ -159,6 +160,7 @@ def _rna_tables(genes: Mapping[str, pd.DataFrame], names: Mapping[str, pd.Index]
 def _fill_rna(group: h5py.Group, files: Sequence[Path], columns: Sequence[np.ndarray], shape: tuple[int, int]) -> None:
     pointers = [store.load(path, "indptr")["indptr"] for path in files]
     indptr = np.concatenate([[0], *map(np.diff, pointers)]).cumsum()
+    group.pop("X", None)
     matrix = group.create_group("X")
     matrix.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
     matrix["indptr"] = indptr.astype(np.int32 if indptr[-1] < 2**31 else np.int64)

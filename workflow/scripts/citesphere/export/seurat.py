@@ -109,7 +109,8 @@ def _write_antibodies(folder: Path, counts: h5py.Dataset, cells: pd.Index, antib
             yield feature + 1, cell + rows.start + 1, block[block != 0]
 
     stored = sum(int(np.count_nonzero(counts[rows])) for rows in row_slices(*counts.shape))
-    features = [(name, name, "Antibody Capture") for name in antibodies]
+    # R reads the name NA as missing, and Seurat then falls back on the id.
+    features = [("NA-ADT" if name == "NA" else name, name, "Antibody Capture") for name in antibodies]
     _write_mex(folder, cells, features, "real" if counts.dtype.kind == "f" else "integer", stored, entries())
 
 

@@ -13,7 +13,7 @@ from citesphere.readers.files import damaged
 from citesphere.readers.limits import check_shape, check_size
 from citesphere.readers.matrix import Matrix, as_counts, csr, describe
 
-_SLICE = 1 << 19
+_SLICE = 1 << 17
 
 
 def strings(path: Path, dataset: h5py.Dataset, what: str) -> np.ndarray:
@@ -65,36 +65,41 @@ def _read_int32(dataset: h5py.Dataset, check: Callable[[np.ndarray, int], np.nda
         raise OSError("its matrix claims more counts than it stores")
     shuffled = dataset.shuffle
     direct = dataset.compression == "gzip" and dataset.id.get_create_plist().get_nfilters() == 1 + shuffled
-    step = chunk if direct else _SLICE
+    step = max(1, _SLICE // chunk) * chunk if chunk else _SLICE
     result = np.empty(size, np.int32)
 
     def fill(start: int) -> None:
-        if direct and not (found := dataset.id.read_direct_chunk((start,)))[0]:
-            values = _inflate(found[1], dtype, chunk, shuffled)[: size - start]
+        stop = min(start + step, size)
+        stored = [dataset.id.read_direct_chunk((at,)) for at in range(start, stop, chunk)] if direct else []
+        if stored and not any(skipped_filters for skipped_filters, _ in stored):
+            values = _inflate([content for _, content in stored], dtype, chunk, shuffled)[: stop - start]
         else:
-            values = dataset[start : start + step]
-        result[start : start + step] = check(values, start)
+            values = dataset[start:stop]
+        result[start:stop] = check(values, start)
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(0, size, step)))
     return result
 
 
-def _inflate(compressed: bytes, dtype: np.dtype, length: int, shuffled: bool) -> np.ndarray:
+def _inflate(chunks: list[bytes], dtype: np.dtype, length: int, shuffled: bool) -> np.ndarray:
     size = length * dtype.itemsize
     try:
-        raw = isal_zlib.decompress(compressed, bufsize=size)
+        raw = [isal_zlib.decompress(chunk, bufsize=size) for chunk in chunks]
     except isal_zlib.error as error:  # type: ignore[misc]
         raise OSError(str(error)) from error
-    if len(raw) != size:
+    if set(map(len, raw)) != {size}:
         raise OSError("a chunk of its matrix has the wrong size")
     if not shuffled:
-        return np.frombuffer(raw, dtype)
-    planes = np.frombuffer(raw, np.uint8).reshape(dtype.itemsize, length)
-    if dtype.kind in "iu" and dtype.str[0] == "<" and not planes[2:].any():
-        # Nearly all counts and gene numbers fit in two bytes.
-        return ((planes[1].astype(np.uint16) << 8) | planes[0]).view(np.int16 if dtype == np.int16 else np.uint16)
-    values = np.empty((length, dtype.itemsize), np.uint8)
-    for byte, plane in enumerate(planes):
-        values[:, byte] = plane
+        return np.frombuffer(b"".join(raw), dtype)
+    # A shuffled chunk holds every value's first byte, then every second byte, and so on.
+    # Nearly all counts and gene numbers fit in two bytes, and then the rest are zeros.
+    zeros = bytes(max(size - 2 * length, 0))
+    if dtype.str in ("<i4", "<u4", "<i8", "<u8") and all(chunk.endswith(zeros) for chunk in raw):
+        planes = np.frombuffer(b"".join(memoryview(chunk)[: 2 * length] for chunk in raw), np.uint8)
+        low, high = planes.reshape(-1, 2, length).swapaxes(0, 1)
+        return ((high.astype(np.uint16) << 8) | low).ravel()
+    values = np.empty((len(raw), length, dtype.itemsize), np.uint8)
+    for byte, plane in enumerate(np.frombuffer(b"".join(raw), np.uint8).reshape(len(raw), -1, length).swapaxes(0, 1)):
+        values[..., byte] = plane
     return values.view(dtype).ravel()

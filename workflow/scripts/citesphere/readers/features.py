@@ -15,7 +15,7 @@ _TYPES = {
     **dict.fromkeys(("multiplexing capture", "hto", "hashtag", "hashtags", "hashing", "cmo"), HASHTAG),
     **dict.fromkeys(("peaks", "atac"), IGNORED),
 }
-_MARKED = re.compile(r"\|(p|st)AbO$|total[-_. ]?seq|^(ADT|CITE|PROT)[-_]|[-_.](ADT|PROT)$", re.I)
+_MARKED = re.compile(r"\|(p|st)AbO$|total[-_. ]?seq|_total[a-d]$|^(ADT|CITE|PROT)[-_]|[-_.](ADT|PROT)$", re.I)
 _GENE_ID = re.compile(r"ENS[A-Z]*G\d{6}|^(hg\d\d|mm\d\d|GRC[hm]\d\d)[-_]")
 
 

@@ -101,10 +101,10 @@ def read_head(path: Path) -> Head:
     lines = _first_lines(path)
     if len(lines) < 2:
         raise InputError(f"{path} has no rows below its header. Give a table of counts, or one of: {FORMATS}.")
-    delimiter = _delimiter([line for _, line in lines[-3:]])
+    delimiter = _delimiter([line for _, line in (lines[-3:-1] if len(lines) > 4 else lines[-2:])])
     rows = [split(line, delimiter) for _, line in lines]
     start = 0
-    while start < len(rows) - 2 and _is_title(rows[start], rows[start + 1], len(rows[-1])):
+    while start < len(rows) - 2 and _is_title(rows[start], rows[start + 1], max(map(len, rows[-2:]))):
         start += 1
     header, *rows = rows[start:]
     if 2 * sum(len(row) == len(header) + 1 for row in rows) > len(rows):
@@ -132,8 +132,8 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The first delimiter that splits each of the last two lines. Names may hold the later ones."""
-    bare = [re.sub(r'"[^"]*"', "x", line.strip(" \n")) for line in lines[-2:]]
+    """The first delimiter that splits each of these lines. Names may hold the later ones."""
+    bare = [re.sub(r'"[^"]*"', "x", line.strip(" \n")) for line in lines]
     if all("\t" in line for line in bare):
         return "\t"
     least = {delimiter: min(line.count(delimiter) for line in bare) for delimiter in ";,"}

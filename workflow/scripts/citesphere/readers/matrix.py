@@ -13,7 +13,7 @@ from citesphere.readers.limits import MAX_COUNT
 # An int32 array or a SciPy CSR array, barcodes by features.
 Matrix = Any
 
-_BLOCK = 1 << 19
+_BLOCK = 1 << 17
 
 
 class NotCountsError(InputError):
@@ -24,6 +24,8 @@ def as_counts(values: np.ndarray, path: Path, place: Callable[[int], str]) -> np
     """`values` as int32, or an error about the first that is no count. `place` describes a flat position."""
     if values.dtype.kind not in "iuf":
         raise NotCountsError(f"{path} holds values of type {values.dtype}, not counts.")
+    if values.dtype == np.uint16:
+        return values.astype(np.int32)
     if not values.size or (values.min() >= 0 and float(values.max()) <= MAX_COUNT):
         whole = values.astype(np.int32, copy=False)
         if values.dtype.kind != "f" or np.array_equal(whole, values):

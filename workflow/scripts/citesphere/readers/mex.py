@@ -100,7 +100,7 @@ def _blocks(path: Path, stream: IO[bytes], shape: tuple[int, int]) -> Iterator[t
 def _parse(path: Path, block: bytes, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
     block = block.strip()
     field = "real" if any(mark in block for mark in (b".", b"e", b"E", b"n", b"N")) else "integer"
-    lines = block.count(b"\n") + bool(block)
+    lines = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + bool(block)
     header = f"%%MatrixMarket matrix coordinate {field} general\n{shape[0]} {shape[1]} {lines}\n"
     try:
         entries = mmread(io.BytesIO(b"".join([header.encode(), block, b"\n"])))

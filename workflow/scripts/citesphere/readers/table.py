@@ -1,5 +1,6 @@
 """CSV and TSV tables of counts, with cells as rows or as columns. BD Rhapsody's tables are of this kind."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from citesphere.readers.matrix import Matrix, as_counts, sparse_rows, stack_spar
 from citesphere.readers.options import Options
 
 _BLOCK_CHARACTERS = 1 << 21
+# Before exactly three digits, a comma may mark thousands.
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(?!\d{3}$)(?=\d+([eE][-+]?\d+)?$)")
 
 
 @dataclass(frozen=True)
@@ -168,8 +171,9 @@ def _parse_irregular(layout: Layout, block: _Lines) -> tuple[np.ndarray, list[li
         for column, found in zip(layout.text, texts, strict=True):
             found.append(fields[column])
         for position, column in enumerate(counted):
+            field = _DECIMAL_COMMA.sub(r"\1.", fields[column])
             try:
-                values[row, position] = np.nan if fields[column].lower() in MISSING else float(fields[column])
+                values[row, position] = np.nan if field.lower() in MISSING else float(field)
             except ValueError:
                 raise InputError(
                     f"{path}: line {number}, column '{header[column]}' has '{fields[column][:50]}', which is not a "

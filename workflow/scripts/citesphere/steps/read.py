@@ -2,7 +2,9 @@
 
 import logging
 from collections import Counter
+from pathlib import Path
 
+import h5py
 import numpy as np
 
 from citesphere import store
@@ -13,6 +15,8 @@ from citesphere.readers.roles import Roles, assign_roles
 from citesphere.readers.sample import read_sample
 from citesphere.species import Species
 from citesphere.steps.job import Job
+
+_BLOCK = 1 << 20
 
 
 def run(job: Job) -> None:
@@ -48,7 +52,7 @@ def run(job: Job) -> None:
             "checksums": settings.get("checksums", []),
         },
     )
-    store.save(job.outputs["rna"], shared | _rna(cells, roles))
+    _save_rna(job.outputs["rna"], shared, cells, roles)
     logging.info("Cells: %s", ", ".join(f"{count:,} {role}" for role, count in sorted(Counter(roles.role).items())))
 
 
@@ -61,11 +65,9 @@ def _guesses(cells: Counts) -> list[str]:
     return notes
 
 
-def _rna(cells: Counts, roles: Roles) -> dict[str, np.ndarray]:
-    none, rna = np.zeros(0, np.int32), cells.rna
-    return {
-        "data": none if rna is None else rna.data,
-        "indices": none if rna is None else rna.indices,
+def _save_rna(path: Path, shared: dict[str, np.ndarray], cells: Counts, roles: Roles) -> None:
+    rna = cells.rna
+    described = {
         "indptr": np.zeros(len(cells) + 1, np.int64) if rna is None else rna.indptr.astype(np.int64),
         "genes": text(cells.genes),
         "gene_ids": text(cells.gene_ids),
@@ -74,3 +76,12 @@ def _rna(cells: Counts, roles: Roles) -> dict[str, np.ndarray]:
         "native_cells": roles.role == "native",
         "native_genes": roles.native_genes,
     }
+    store.save(path, shared | described)
+    with h5py.File(path, "a") as file:
+        for key in ("data", "indices"):
+            # These are most of the working files' bytes, and nearly always fit in half the width.
+            values = np.zeros(0, np.int32) if rna is None else getattr(rna, key)
+            dtype = np.uint16 if values.max(initial=0) < 2**16 else np.int32
+            dataset = file.create_dataset(key, values.shape, dtype)
+            for start in range(0, len(values), _BLOCK):
+                dataset[start : start + _BLOCK] = values[start : start + _BLOCK].astype(dtype)

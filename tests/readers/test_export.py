@@ -1,0 +1,129 @@
+"""The export of results with differing panels, loaded as the docs say."""
+
+import gzip
+import re
+import shutil
+import subprocess
+
+import anndata
+import mudata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io
+
+from citesphere.export import pooled
+from citesphere.steps import export
+from citesphere.steps.job import Job
+from readers.saving import SPECIES, antibody_table, cellranger_h5, save, simulated
+from running import ROOT, snakemake, write_experiment
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
+ODD = {"CD8": "HLA-A,B,C", "CD14": "F4/80", "CD16": "=1", "CD19": "NA"}
+
+
+@pytest.fixture(scope="module")
+def experiment(tmp_path_factory):
+    """Samples `01` and `b` share every barcode. `b` has no RNA, lacks CD3, and has an extra antibody and a hashtag."""
+    folder, sample = tmp_path_factory.mktemp("export"), simulated(cells=600)
+    table = antibody_table(sample).rename(columns={"CD3": "extra"}).iloc[:, ::-1]
+    save(table.assign(HTO1=7, species=sample.species, label="=1+1"), folder / "b.csv")
+    save(pd.DataFrame({"name": list(ODD), "alias": list(ODD.values())}), folder / "antibodies.csv", index=False)
+    rows = [{"sample": "01", **cellranger_h5(folder, sample), "lot": "007"}, {"sample": "b", "counts": "b.csv"}]
+    write_experiment(folder, rows, species=SPECIES, antibodies={"table": "antibodies.csv"}, export={"rna": True})
+    snakemake(folder, "export")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pool(experiment):
+    return mudata.read_h5mu(experiment / "results/export/citesphere.h5mu")
+
+
+def documented(language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)
+
+
+def test_the_h5mu_holds_every_samples_results(experiment, pool):
+    protein = pool["prot"]
+    assert pool.obs_names.is_unique
+    for sample in ("01", "b"):
+        result = anndata.read_h5ad(experiment / f"results/samples/{sample}.h5ad")
+        part = protein[f"{sample}_" + result.obs_names, result.var_names]
+        np.testing.assert_array_equal(part.X, result.X)
+        for layer in result.layers:
+            np.testing.assert_array_equal(part.layers[layer], result.layers[layer])
+        assert part.obs["role"].tolist() == result.obs["role"].tolist()
+        assert part.obs["barcode"].tolist() == result.obs_names.tolist()
+    assert protein.obs["lot"].tolist() == ["007"] * 600 + [""] * 600
+    np.testing.assert_array_equal(protein.obsm["hashtags"].ravel(), [np.nan] * 600 + [7] * 600)
+
+
+def test_a_missing_antibody_is_never_zero(pool):
+    protein = pool["prot"]
+    for sample, antibody in (("b", "CD3"), ("01", "extra")):
+        part = protein[protein.obs["sample"] == sample, antibody]
+        assert all(np.isnan(values).all() for values in (part.X, part.layers["corrected"], part.layers["qvalue"]))
+        assert not part.layers["positive"].any()
+        assert not protein.varm["measured"].loc[antibody, sample]
+    assert protein.varm["measured"].to_numpy().sum() == 28
+
+
+def test_rna_is_exported_for_the_samples_that_have_it(experiment, pool):
+    sample = simulated(cells=600)
+    assert pool["rna"].obs_names.tolist() == [f"01_{barcode}" for barcode in sample.barcodes]
+    assert (sample.rna != pool["rna"].X).nnz == 0
+    assert (io.mmread(experiment / "results/export/seurat/rna/matrix.mtx.gz").T.tocsr() != sample.rna).nnz == 0
+
+
+def test_the_seurat_folder_agrees_with_the_h5mu(experiment, pool):
+    folder, protein = experiment / "results/export/seurat", pool["prot"]
+    np.testing.assert_array_equal(io.mmread(folder / "adt/matrix.mtx.gz").T.toarray(), protein.X)
+    assert gzip.decompress((folder / "adt/barcodes.tsv.gz").read_bytes()).decode().split() == list(protein.obs_names)
+    for layer in ("expression", "qvalue", "corrected", "positive"):
+        table = pd.read_csv(folder / f"{layer}.csv.gz", index_col=0)
+        assert table.columns.tolist() == [name.replace("=", "'=") for name in protein.var_names]
+        np.testing.assert_allclose(table, np.where(np.isnan(protein.X), np.nan, protein.layers[layer]), 1e-6, 1e-38)
+    assert pd.read_csv(folder / "cells.csv.gz")["label"].iloc[-1] == "'=1+1"
+
+
+def test_the_same_results_give_the_same_bytes_at_any_block_size(experiment, tmp_path, monkeypatch):
+    inputs = {
+        "results": [experiment / f"results/samples/{sample}.h5ad" for sample in ("01", "b")],
+        "rna": [experiment / f"work/samples/{sample}/rna.h5" for sample in ("01", "b")],
+    }
+    first = experiment / "results/export/seurat"
+    for block, content in ((pooled._BLOCK, bytes), (1000, gzip.decompress)):
+        monkeypatch.setattr(pooled, "_BLOCK", block)
+        outputs = {"mudata": tmp_path / f"{block}.h5mu", "seurat": tmp_path / str(block)}
+        export.run(Job(inputs, outputs, {"samples": ["01", "b"]}, threads=2))
+        for path in first.rglob("*.gz"):
+            assert content(path.read_bytes()) == content((outputs["seurat"] / path.relative_to(first)).read_bytes())
+
+
+def test_cell_names_stay_unique_when_joining_would_confuse_them():
+    names = pooled._cell_names({"a": ["b_c"], "a_b": ["c"]})
+    assert [list(cells) for cells in names.values()] == [["a/b_c"], ["a_b/c"]]
+
+
+def test_the_documented_python_runs(experiment, monkeypatch):
+    pytest.importorskip("scanpy")
+    monkeypatch.chdir(experiment)
+    names = {}
+    exec("\n".join(documented("python")), names)
+    assert names["cells"].obsm["X_pca"].shape[0] == (names["protein"].obs["role"] == "native").sum()
+
+
+def test_the_documented_r_runs(experiment, pool):
+    if not shutil.which("Rscript") or subprocess.run(["Rscript", "-e", "library(Seurat)"]).returncode:
+        pytest.skip("R with Seurat is not installed")
+    check = """
+    counts <- LayerData(cells, assay = "ADT", layer = "counts")
+    cat(dim(cells), sum(counts, na.rm = TRUE), sum(is.na(counts)), "")
+    cat(sum(positive, na.rm = TRUE), sum(cells$role == "native"))
+    """
+    script = "\n".join([*documented("r"), check])
+    done = subprocess.run(["Rscript", "-"], input=script, cwd=experiment, capture_output=True, text=True)
+    protein = pool["prot"]
+    expected = [15, 1200, np.nansum(protein.X), 1200, protein.layers["positive"].sum()]
+    assert list(map(float, done.stdout.split())) == [*expected, (protein.obs["role"] == "native").sum()], done.stderr

@@ -1,0 +1,118 @@
+"""`init` on the layouts that users bring. What it writes must pass the workflow's own checks, and read."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from citesphere.errors import InputError
+from citesphere.initialise import initialise
+from citesphere.planning.config import load_settings
+from citesphere.planning.samples import read_samples
+from citesphere.simulate import write_cellranger, write_cells, write_counts
+from readers.saving import (
+    antibody_table,
+    cellranger_h5,
+    everything,
+    geo_tables,
+    run_read,
+    save,
+    simulated,
+    write_mex,
+)
+
+
+def start(folder, *paths):
+    """The printed text, the config and the sheet's rows."""
+    said = initialise(folder, paths)
+    config = yaml.safe_load((folder / "config/config.yaml").read_text())
+    load_settings(config)
+    rows = read_samples(folder / "config/samples.tsv")
+    rows = {
+        name: {key: value for key, value in row.row.items() if value and key != "sample"} for name, row in rows.items()
+    }
+    return said, config, rows
+
+
+def test_two_genomes_give_the_species(tmp_path):
+    (tmp_path / "lane 1/outs").mkdir(parents=True)
+    cellranger_h5(tmp_path / "lane 1/outs", simulated())
+    said, config, rows = start(tmp_path, tmp_path / "lane 1/outs")
+    assert rows == {"lane_1": {"counts": "lane 1/outs"}}
+    assert (config["species"]["native"], config["species"]["spike_in"]) == ("human", "mouse")
+    for fact in ("Cell Ranger 3+ h5", "cells       300", "antibodies  14", "human (400), mouse (400)", "IgG1"):
+        assert fact in said
+
+
+def test_nothing_is_overwritten(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/samples.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"samples.tsv already exists"):
+        initialise(tmp_path, [cellranger_h5(tmp_path, simulated())["counts"]])
+    assert [path.read_text() for path in (tmp_path / "config").iterdir()] == ["mine"]
+
+
+def test_a_bad_input_writes_nothing(tmp_path):
+    with pytest.raises(InputError, match="normalised"):
+        initialise(tmp_path / "new", [save(antibody_table(simulated()) / 7, tmp_path / "a.csv")])
+    assert not (tmp_path / "new").exists()
+
+
+def test_one_table_with_many_samples(tmp_path):
+    sample = simulated()
+    table = antibody_table(sample).assign(Sample=["01", "b"] * 150, Species=sample.species, **{"cell type: 1": "T"})
+    path = save(table, tmp_path / "pool.csv")
+    _, config, rows = start(tmp_path / "new", path)
+    assert rows == {"01": {"counts": str(path)}, "b": {"counts": str(path)}}
+    found = run_read(tmp_path, path, "01", config["species"], config["columns"])
+    assert (len(found["role"]), set(found["label"])) == (150, {"T"})
+
+
+def test_files_are_paired_by_their_barcodes(tmp_path):
+    for name, other, seed in (("x", "y", 0), ("y", "x", 1)):
+        files = geo_tables(tmp_path, simulated(seed=seed))
+        files["counts"].rename(tmp_path / f"{name}_ADT_umi.csv.gz")
+        files["rna"].rename(tmp_path / f"{other}_RNA_umi.csv.gz")
+    write_cells(tmp_path / "meta.csv", simulated(seed=1))
+    _, config, rows = start(tmp_path, tmp_path)
+    assert rows == {
+        "x": {"counts": "x_ADT_umi.csv.gz", "rna": "y_RNA_umi.csv.gz"},
+        "y": {"counts": "y_ADT_umi.csv.gz", "rna": "x_RNA_umi.csv.gz", "cells": "meta.csv"},
+    }
+    assert config["columns"] == {"label": "label"}
+
+
+@pytest.mark.parametrize(
+    "given", [["filtered_feature_bc_matrix.h5"], [""], ["raw_feature_bc_matrix.h5", "filtered_feature_bc_matrix.h5"]]
+)
+def test_the_raw_matrix_gives_empty_droplets(tmp_path, given):
+    sample = simulated(spike_in_share=0, empty_droplets=2000)
+    (outs := tmp_path / "a/outs").mkdir(parents=True)
+    cellranger_h5(outs, sample)
+    write_cellranger(outs / "raw_feature_bc_matrix.h5", sample, raw=True)
+    _, config, rows = start(tmp_path, *(outs / name for name in given))
+    assert rows == {"a": {"counts": str(Path("a/outs", given[-1])), "empty": "a/outs/raw_feature_bc_matrix.h5"}}
+    assert "species" not in config
+
+
+def test_a_multi_run_gives_a_row_for_each_sample(tmp_path):
+    for seed, name in enumerate("ab"):
+        sample = simulated(spike_in_share=0, seed=seed)
+        place = tmp_path / f"outs/per_sample_outs/{name}/count/sample_filtered_feature_bc_matrix"
+        write_mex(place, *everything(sample), sample.barcodes)
+    write_mex(tmp_path / "outs/multi/count/raw_feature_bc_matrix", [[1]], [("a",)], ["b"])
+    with pytest.raises(InputError, match=r"holds 2 matrices.*its own row"):
+        run_read(tmp_path, tmp_path / "outs")
+    rows = start(tmp_path, tmp_path / "outs")[2]
+    assert {name: row["empty"] for name, row in rows.items()} == dict.fromkeys(
+        "ab", "outs/multi/count/raw_feature_bc_matrix"
+    )
+
+
+def test_tables_of_empty_droplets_join_the_sample_of_their_name(tmp_path):
+    for seed, name in enumerate(("left", "right")):
+        sample = simulated(empty_droplets=200, seed=seed)
+        write_counts(tmp_path / f"{name}.csv", sample)
+        write_counts(tmp_path / f"{name}.empty.csv", sample, empty=True)
+    rows = start(tmp_path, *tmp_path.glob("*.csv"))[2]
+    assert rows == {name: {"counts": f"{name}.csv", "empty": f"{name}.empty.csv"} for name in ("left", "right")}

@@ -1,0 +1,64 @@
+import pytest
+
+from citesphere.errors import InputError
+from citesphere.panel import clean_name, guess_kind, sort_panel
+
+GUESSES = {
+    "isotype": [
+        *("IgG1_control_TotalSeqB", "Isotype_MOPC.21", "MouseIgG1kappaisotype_PROT", "IgG1", "IgG2a_TotalSeqB"),
+        *("Rat IgG2b, κ", "mIgG2a", "Armenian Hamster IgG", "IgG2b-Ctrl", "ADT_IgG1", "IgG1-TotalSeqC"),
+    ],
+    "target": [
+        "IgM",
+        "IgD",
+        "IgG",
+        "IgG Fc",
+        "IgE",
+        "IgA",
+        "Ig light chain κ",
+        "CD3",
+        "TotalSeq-C-006",
+        "NA",
+        "CD45 isoform",
+    ],
+    "hashtag": ["HTO1", "hto_A", "Hashtag 3", "Hash-1", "CMO301", "SampleTag01_hs|stAbO", "TotalSeq-C0251", "B0301"],
+    "exclude": ["unmapped", "no_match", "total_reads"],
+}
+
+
+@pytest.mark.parametrize(("name", "kind"), [(name, kind) for kind, names in GUESSES.items() for name in names])
+def test_kinds_are_guessed_from_names(name, kind):
+    assert guess_kind(name) == kind
+
+
+def test_names_lose_only_outer_spaces_and_a_tag_sequence():
+    assert clean_name(" CD279 (PD-1)-GAAAGTCAAAGCACT ") == "CD279 (PD-1)"
+    for name in ("HLA-A", "CD3_TotalSeqB", "CD4:SK3|CD4|AHS0032|pAbO", "I-A/I-E", "CD45.1", "GATA"):
+        assert clean_name(name) == name
+
+
+def test_the_table_overrides_guesses_and_gives_aliases():
+    table = [
+        {"name": "IgG1", "kind": "Target", "alias": "", "cross_reactive": ""},
+        {"name": "CD3_TotalSeqB", "kind": "", "alias": "CD3", "cross_reactive": "TRUE"},
+        {"name": "CD8a", "kind": "", "alias": "CD8", "cross_reactive": True},
+        {"name": "CD99", "kind": "exclude", "alias": "", "cross_reactive": ""},
+    ]
+    panel = sort_panel(["CD3_TotalSeqB", "IgG1", "CD8"], ["target", "isotype", "target"], table)
+    assert panel.names.tolist() == ["CD3", "IgG1", "CD8"]
+    assert panel.kinds.tolist() == ["target"] * 3
+    assert panel.cross_reactive.tolist() == [True, False, True]
+    assert panel.unmatched == ["CD99"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"alias": "CD4"}, "'CD3' and 'CD4' would both be named 'CD4'"),
+        ({"kind": "isotyp"}, "nearest is 'isotype'"),
+        ({"cross_reactive": "maybe"}, "use true or false"),
+    ],
+)
+def test_a_bad_row_is_refused(row, message):
+    with pytest.raises(InputError, match=message):
+        sort_panel(["CD3", "CD4"], ["target", "target"], [{"name": "CD3"} | row])
