@@ -30,7 +30,7 @@ def run_step(step: str, job: Job, log: Path) -> int:
         with _whole(job.outputs) as partial:
             importlib.import_module(f"citesphere.steps.{step}").run(replace(job, outputs=partial))
     except Exception as error:
-        if not isinstance(error, InputError | OSError | MemoryError):
+        if not (isinstance(error, InputError | OSError | MemoryError) or _no_space(error)):
             logging.exception("A fault in citesphere. Please report it, with this log.")
         logging.error("%s%s", FAILED, explain(error), extra={"job": ""})
         return 1
@@ -43,11 +43,17 @@ def explain(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "Out of memory. Run fewer jobs at once with --cores, or ask the cluster for more with --set-resources."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"The disk or your quota is full ({os.strerror(error.errno)}). Free some space and run again."
+    if cause := _no_space(error):
+        return f"The disk or your quota is full ({cause}). Free some space and run again."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return f"{type(error).__name__}: {error}"
+
+
+def _no_space(error: Exception) -> str:
+    """HDF5 reports a failed write under several types of error, so the system's words for it are looked for."""
+    causes = map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+    return next((cause for cause in causes if cause in f"{error} {error.__context__}"), "")
 
 
 def _start_log(path: Path, job: str) -> None:
