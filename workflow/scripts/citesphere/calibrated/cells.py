@@ -7,7 +7,7 @@ import numpy as np
 
 from citesphere.calibrated import tails
 from citesphere.calibrated.background import Expectation
-from citesphere.calibrated.pooled import anchor, sample_null
+from citesphere.calibrated.pooled import anchor, sample_depth, sample_null
 from citesphere.calibrated.sample import SampleNull
 from citesphere.calibrated.scores import LEVELS, count_at_least, to_level
 from citesphere.consensus import Consensus
@@ -16,7 +16,7 @@ from citesphere.outcome import LADDER, NewLayer, Outcome, blocks
 from citesphere.rotation import Rotation
 
 # `expression` counts what exceeds the background by more than this many of its standard deviations.
-NOISE_MARGIN = 2.0
+NOISE_MARGIN = 1.5
 # An antibody with fewer counts than this in all, or for each cell, has failed.
 MIN_COUNTS, MIN_COUNTS_PER_CELL = 5, 0.005
 
@@ -37,7 +37,7 @@ def test(
     """Fill the layers of one sample, q-values included."""
     null, native, excluded = sample_null(digest, pooled), role == "native", role == "excluded"
     rotation = Rotation(digest.antibodies, anchor(digest, null), Consensus(**pooled["consensus"]))
-    scan = _scan(counts, native, excluded, null, rotation, new_layer)
+    scan = _scan(counts, native, excluded, null, sample_depth(digest, null, pooled), rotation, new_layer)
     failed = counts.sum(axis=0, where=~excluded[:, None]) < max(MIN_COUNTS, MIN_COUNTS_PER_CELL * len(counts))
     untested, columns = failed | null.undecidable, np.arange(counts.shape[1])
     p, q, held_out = (np.where(untested, np.nan, table) for table in _tables(scan, null, digest, pooled))
@@ -64,6 +64,7 @@ def _scan(
     native: np.ndarray,
     excluded: np.ndarray,
     null: SampleNull,
+    depth: float,
     rotation: Rotation,
     new_layer: NewLayer,
 ) -> Scan:
@@ -85,7 +86,7 @@ def _scan(
         excess = y - mean - NOISE_MARGIN * np.sqrt(mean * (1 + dispersion * mean))
         scan.size[rows] = np.where(excluded[rows], np.nan, expected.size)
         corrected[rows], background[rows] = rotation(counts[rows]), mean / kept
-        expression[rows] = np.log10(1 + np.maximum(excess, 0) / expected.size[:, None])
+        expression[rows] = np.log10(1 + np.maximum(excess, 0) / (depth * expected.size[:, None]))
     return scan
 
 

@@ -34,7 +34,9 @@ def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, mode
         nulls = {name: sample_null(digest, pooled) for name, digest in digests.items()}
 
     passing = np.zeros((2, LEVELS, len(antibodies)), dtype=np.int64)
-    for name, null in nulls.items():
+    log_rates = np.full((len(digests), len(antibodies)), np.nan)
+    for at, (name, null) in enumerate(nulls.items()):
+        log_rates[at, columns[name]] = np.log(null.background.rate)
         passing[:, :, columns[name]] += np.array(Passing.count(null.control_scores)) * ~null.free
     unsure = {
         antibody for name, null in nulls.items() for antibody in digests[name].antibodies[_unsure(digests[name], null)]
@@ -42,7 +44,12 @@ def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, mode
     shared = [antibody for antibody in shared if antibody not in unsure]
     anchors = {name: anchor(digest, nulls[name])[:, digest.columns(shared)] for name, digest in digests.items()}
     consensus = find_consensus(shared, anchors, consensus_samples)
-    return pooled | {"shared": shared, "consensus": consensus._asdict(), "passing": Passing(*passing)._asdict()}
+    return pooled | {
+        "shared": shared,
+        "consensus": consensus._asdict(),
+        "passing": Passing(*passing)._asdict(),
+        "typical_rate": np.exp(np.nanmean(log_rates, axis=0)),
+    }
 
 
 def sample_null(digest: Digest, pooled: Mapping[str, Any]) -> SampleNull:
@@ -54,6 +61,12 @@ def sample_null(digest: Digest, pooled: Mapping[str, Any]) -> SampleNull:
         if leak["from"] in digest.antibodies and leak["into"] in digest.antibodies
     ]
     return SampleNull(digest, shape.take(positions(digest.antibodies, pooled["antibodies"])), leaks)
+
+
+def sample_depth(digest: Digest, null: SampleNull, pooled: Mapping[str, Any]) -> float:
+    """How deeply a sample was counted: its background, relative to that of the typical sample."""
+    typical = np.array(pooled["typical_rate"])[positions(digest.antibodies, pooled["antibodies"])]
+    return float(np.median(null.background.rate / typical))
 
 
 def anchor(digest: Digest, null: SampleNull) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from citesphere.calibrated import uncontrolled
 from citesphere.calibrated.background import Background, Expectation
 from citesphere.calibrated.controlled import Shape, fit_rates
+from citesphere.calibrated.resemblance import Resemblance
 from citesphere.calibrated.scores import normal_score
 from citesphere.controls import MIN_UNCONTROLLED_CELLS
 from citesphere.digest import CELL_SOURCES, Digest
@@ -55,9 +56,15 @@ class SampleNull:
         )
         eligible = counts >= MIN_FOLD * expected.mean
         if self.free.any():
-            # A valley lies between background, which grows with the cell's size, and signal, which need not.
-            eligible &= counts >= self.end.astype(np.float32) * np.sqrt(expected.exposure)
+            beyond = self._beyond_peak(counts, expected)
+            eligible &= beyond | self.resemblance(beyond)
         return scores, eligible
+
+    def _beyond_peak(self, counts: np.ndarray, expected: Expectation) -> np.ndarray:
+        # A valley lies between background, which grows with the cell's size, and signal, which need not.
+        return (counts >= self.end.astype(np.float32) * np.sqrt(expected.exposure)) & (
+            counts >= MIN_FOLD * expected.mean
+        )
 
     def nulls(self) -> Nulls:
         """The null of a cell of size 1, in the paper's parameters."""
@@ -81,9 +88,11 @@ class SampleNull:
             peaks = uncontrolled.corrected_peaks(natives, self.background, expected)
             above_cells = fit.rate > CARRIED_FOLD * (peaks.centre + 1)
             above_panel = fit.rate > uncontrolled.ABOVE_PANEL * uncontrolled.panel_background(fit.rate, natives)
-            self.likely = (above_cells | above_panel) & ~digest.isotype
-            # Cells of the native species do carry its common proteins; on spike-ins, a high level may be stickiness.
-            self.free = self.free | (self.likely & (above_cells | (digest.source != "spike_in")))
+            # Negative cells do carry their species' common proteins. On spike-ins a high level is more often free
+            # antibody, which varies little from cell to cell.
+            spike_in = digest.source == "spike_in"
+            self.likely = (above_cells | (above_panel & (shape.dispersion > 0.1 * spike_in))) & ~digest.isotype
+            self.free = self.free | (self.likely & (above_cells | (not spike_in)))
         return fit.without
 
     def _fit_to_cells(self, digest: Digest) -> None:
@@ -95,5 +104,6 @@ class SampleNull:
         self.undecidable = found.undecidable | (self.free & (len(digest.natives) < MIN_UNCONTROLLED_CELLS))
         end = found.end if droplets is None else np.minimum(found.end, DROPLET_FOLD * found.background.rate)
         self.end, self.omega, self.doubt = end * self.free, self.omega * ~self.free, self.doubt * ~self.free
+        self.resemblance = Resemblance(self._beyond_peak(digest.natives, self.background.expect(digest.natives)))
         self.log_likelihood = np.where(self.free, found.nulls.log_likelihood, self.log_likelihood)
         self.converged = np.where(self.free, found.nulls.converged | np.isnan(found.nulls.alpha), self.converged)
