@@ -1,6 +1,6 @@
 """Log expression, log(1 + counts per 100,000), a few cells at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 COUNTS_PER_CELL = 100_000
 # Chunks of this many entries stay in the processor's cache.
-CHUNK_ENTRIES = 1 << 18
+CHUNK_ENTRIES = 1 << 19
 TABULATED_COUNTS = 48
 
 
@@ -64,11 +64,11 @@ class Expression:
         return Chunk(cells, values, indices, indptr, measured)
 
 
-def sum_genes(expression: Expression) -> tuple[int, np.ndarray]:
+def sum_genes(expression: Expression, bincount: Callable[..., np.ndarray] = np.bincount) -> tuple[int, np.ndarray]:
     """The number of cells with RNA, and the sum of expression of each gene that takes part."""
     cells, sums = 0, np.zeros(len(expression.genes))
     for chunk in expression:
-        sums += np.bincount(chunk.indices, chunk.values, len(sums))
+        sums += bincount(chunk.indices, chunk.values, len(sums))
         cells += int(chunk.measured.sum())
     return cells, sums[expression.genes]
 

@@ -40,6 +40,15 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_compiled
+def bincount(indices: np.ndarray, weights: np.ndarray, length: int) -> np.ndarray:
+    """NumPy's, to the bit, less its copies of both arrays: for callers that load Numba anyway."""
+    sums = np.zeros(length)
+    for entry in range(len(indices)):
+        sums[np.uint32(indices[entry])] += weights[entry]
+    return sums
+
+
+@_compiled
 def scan_cells(
     values: np.ndarray, genes: np.ndarray, indptr: np.ndarray, cells: np.ndarray, layout: Layout, signatures: int
 ) -> tuple[np.ndarray, np.ndarray]:

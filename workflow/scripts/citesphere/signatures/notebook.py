@@ -19,6 +19,7 @@ from citesphere.signatures.bins import GeneSums, pool_genes
 from citesphere.signatures.calls import call_signatures
 from citesphere.signatures.expression import CHUNK_ENTRIES, Expression, sum_genes
 from citesphere.signatures.genes import Genes
+from citesphere.signatures.kernel import bincount
 from citesphere.signatures.matching import Match
 from citesphere.signatures.scoring import score_sets
 from citesphere.signatures.sets import GeneSets, choose_sets, distinct, read_gmt
@@ -64,7 +65,7 @@ def score_anndata(
     cells = np.ones(adata.n_obs, dtype=bool)
     expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised)
     checked = replace(expression, data=_Checked(matrix.data, normalised))
-    pool = pool_genes([GeneSums("", genes, *sum_genes(checked))], bins)
+    pool = pool_genes([GeneSums("", genes, *sum_genes(checked, bincount))], bins)
     sets = choose_sets(given, pool, builtin=signatures is None)
     scores = score_sets(expression, pool, np.arange(len(genes)), sets)
     for note in scores["notes"]:
