@@ -21,7 +21,7 @@ def sound(analysed):
 
 
 def problems(experiment, **tables):
-    evidence = Evidence(experiment, antibody_rows(experiment), 0.05, [], [], [], own_signatures=True)
+    evidence = Evidence(experiment, antibody_rows(experiment), 0.05, [], [], [], own_signatures=True, mixing=[])
     return find_problems(replace(evidence, **tables))
 
 
@@ -69,6 +69,7 @@ def test_faults_in_the_tables_with_warnings_first(sound):
         crosstalk=[{"from": "CD19", "into": "CD14", "rate": "0.3"}],
         signatures=[{"signature": "Mine", "matched": 2, "genes": 10}],
         background=[{"antibody": "CD34", "converged": "False", "alpha": "3"}],
+        mixing=[{"role": "native", "raw": 0.7, "corrected": 0.4}],
     )
-    assert [problem["kind"] for problem in found] == ["not_converged", "crosstalk", "missing_genes"]
+    assert [problem["kind"] for problem in found] == ["not_converged", "crosstalk", "mixing", "missing_genes"]
     assert "CD19 into CD14 (30%)" in found[1]["detail"]

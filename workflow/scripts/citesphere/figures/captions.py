@@ -8,13 +8,13 @@ CAPTIONS = {
     ),
     "means_by_sample": (
         "Mean antibody profile of each sample",
-        "Riemannian means before correction. Controls should look the same in every sample, so their differences are "
-        "batch effects. After Fig. 3 of Zhang et al.",
+        "Riemannian means before correction. Any controls should look the same in every sample, so their differences "
+        "are batch effects. After Fig. 3 of Zhang et al.",
     ),
     "pca": (
         "Samples before and after correction",
-        "Principal components of each cell's antibody shares, on a random subsample. After correction, control cells "
-        "should overlap. Native cells may still differ by biology. After Fig. 4 of Zhang et al.",
+        "Principal components of each cell's antibody shares, on a random subsample. After correction, any control "
+        "cells should overlap. Native cells may still differ by biology. After Fig. 4 of Zhang et al.",
     ),
     "proportions": (
         "Single antibodies before and after correction",
@@ -23,9 +23,10 @@ CAPTIONS = {
     ),
     "nulls": (
         "From counts to calls",
-        "Where the background model fits, its dashed line follows the controls and their p-values are flat. Cells with "
-        "the protein pile up near p = 0, and those left of the FDR line are candidates for a call. Heights are the "
-        "square root of the density; the last three columns use a random subsample. After Fig. 6 of Zhang et al.",
+        "Where the background model fits, its dashed line follows the controls, or without them the lowest peak, and "
+        "those cells' p-values are flat. Cells with the protein pile up near p = 0, and those left of the FDR line "
+        "are candidates for a call. Heights are the square root of the density; the last three columns use a random "
+        "subsample. After Fig. 6 of Zhang et al.",
     ),
     "transforms": (
         "Five ways to scale the counts",

@@ -11,7 +11,7 @@ from citesphere.figures.style import legend, name_ticks, panels, sample_colours,
 from citesphere.summaries.overview import Overview
 
 _MOST_ANTIBODIES = 45
-_MOST_BARS = 300
+_MOST_BARS = 260
 _BEHIND = "#DDDDDD"
 
 
@@ -21,7 +21,7 @@ def means_by_label(overview: Overview) -> Figure | None:
         return None
     titles = ["All antibodies", f"Without {short(names[shown.brightest])}, the brightest"][: 1 + (len(names) > 3)]
     figure, grid = panels(len(titles), 1, 1 + 2.1 * len(titles), sharex=True)
-    columns = _leading(np.argsort(-np.nan_to_num(shown.profiles[0]).max(axis=0)))
+    columns = _leading(np.argsort(-np.nan_to_num(shown.profiles[0]).max(axis=0)), len(shown.groups))
     colours = CATEGORIES[: len(shown.groups)]
     for (axes,), title, profiles in zip(grid, titles, shown.profiles, strict=False):
         _bars(axes, title, profiles[:-1, columns], colours, profiles[-1, columns])
@@ -39,7 +39,7 @@ def means_by_sample(overview: Overview) -> Figure | None:
     groups = {title: means for title, means in groups.items() if np.isfinite(means).any()}
     if not groups:
         return None
-    columns = _leading(overview.batch.most_variable)
+    columns = _leading(overview.batch.most_variable, len(experiment.samples))
     consensus = np.fmax.reduce(experiment.column("mean_consensus"))[columns]
     colours, key = sample_colours(overview)
     figure, grid = panels(len(groups), 1, 1 + 2.1 * len(groups), sharex=True)
@@ -50,8 +50,8 @@ def means_by_sample(overview: Overview) -> Figure | None:
     return figure
 
 
-def _leading(order: Sequence[int] | np.ndarray) -> list[int]:
-    return sorted(order[:_MOST_ANTIBODIES])
+def _leading(order: Sequence[int] | np.ndarray, series: int) -> list[int]:
+    return sorted(order[: np.clip(_MOST_BARS // series, 20, _MOST_ANTIBODIES)])
 
 
 def _name_columns(axes: Axes, names: list[str], columns: list[int], choice: str) -> None:
@@ -70,5 +70,6 @@ def _bars(axes: Axes, title: str, means: np.ndarray, colours: Sequence[str], beh
     if means.size <= _MOST_BARS:
         axes.vlines(x, 0, np.nan_to_num(means).ravel(), each, linewidth=min(330 / means.size, 9))
     else:
+        axes.vlines(np.arange(1, columns) - 0.5, 0, np.nanmax(means), _BEHIND, linewidth=0.5)
         axes.scatter(x, means.ravel(), 6, each, linewidths=0, zorder=3)
     axes.set(title=title, ylabel="Component of the mean", xlim=(-0.6, columns - 0.4), ylim=(0, None))

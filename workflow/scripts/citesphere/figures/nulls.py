@@ -46,28 +46,28 @@ def nulls(overview: Overview) -> Figure | None:
     lines = [
         *controls,
         ("Background model", _NULL),
-        ("FDR; controls' 99th percentile" if groups[1].any() else "FDR", _LIMIT),
+        ("FDR, or controls' top 1%" if groups[1].any() else "FDR", _LIMIT),
     ]
     legend(figure, [("Native cells", NATIVE_LIGHT)], lines, place="lower")
     return figure
 
 
-def _height(cells: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def _height(cells: np.ndarray, whole: float, edges: np.ndarray) -> np.ndarray:
     """The square root of the density, so that small populations show."""
-    return np.sqrt(np.maximum(cells, 0) / max(cells.sum(), 1) / np.diff(edges))
+    return np.sqrt(np.maximum(cells, 0) / max(whole, 1) / np.diff(edges))
 
 
 def _distributions(axes: Axes, groups: list[np.ndarray], edges: np.ndarray) -> None:
     native, controls = groups
-    axes.stairs(_height(native, edges), edges, fill=True, color=NATIVE_LIGHT)
+    axes.stairs(_height(native, native.sum(), edges), edges, fill=True, color=NATIVE_LIGHT)
     if controls.any():
-        axes.stairs(_height(controls, edges), edges, color=CONTROL, linewidth=1.1)
+        axes.stairs(_height(controls, controls.sum(), edges), edges, color=CONTROL, linewidth=1.1)
 
 
 def _counts(axes: Axes, bins: Histograms) -> None:
     _distributions(axes, [bins.native, bins.controls], POSITIONS)
-    null = bins.null_controls if bins.null_controls.any() else bins.null_native
-    axes.plot((POSITIONS[1:] + POSITIONS[:-1]) / 2, _height(null, POSITIONS), **_NULL)
+    null, cells = (bins.null_controls, bins.controls) if bins.null_controls.any() else (bins.null_native, bins.native)
+    axes.plot((POSITIONS[1:] + POSITIONS[:-1]) / 2, _height(null, cells.sum(), POSITIONS), **_NULL)
     largest = POSITIONS[np.flatnonzero(bins.native + bins.controls).max(initial=8) + 1]
     count_ticks(axes.xaxis, largest)
     axes.set_xlim(POSITIONS[0], largest)

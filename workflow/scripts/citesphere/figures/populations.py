@@ -9,12 +9,12 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from citesphere.figures.palette import FAINT
-from citesphere.figures.style import WIDTH, distinct_colours, label_names, name_ticks, panels, short
+from citesphere.figures.style import WIDTH, colour_bar, distinct_colours, label_names, name_ticks, panels, short
 from citesphere.summaries.overview import Overview
 
 _MOST_GATES = 24
-_MOST_COLUMNS = 50
-MOST_ROWS = 40
+_MOST_COLUMNS = 45
+MOST_ROWS = 30
 
 
 def gates(overview: Overview) -> Figure | None:
@@ -52,13 +52,18 @@ def positive_by_label(overview: Overview) -> Figure | None:
     if not experiment.labelled or not experiment.antibodies or not table.labels:
         return None
     rows = table.commonest(MOST_ROWS)
-    columns = np.sort(np.argsort(-np.nan_to_num(table.share[rows]).std(axis=0), kind="stable")[:_MOST_COLUMNS])
-    figure, ((axes,),) = panels(1, 1, 1.6 + 0.23 * len(rows), width=float(np.clip(3.6 + 0.3 * len(columns), 5, WIDTH)))
+    shares = np.nan_to_num(table.share[rows])
+    columns = np.sort(np.argsort(-shares.std(axis=0), kind="stable")[:_MOST_COLUMNS])
+    # Antibodies of the same labels sit together, and those of none come last.
+    columns = columns[np.lexsort(shares[::-1, columns] < 0.5)]
+    figure, ((axes,),) = panels(1, 1, 1.6 + 0.19 * len(rows), width=float(np.clip(3.6 + 0.3 * len(columns), 5, WIDTH)))
     names = label_names(table, rows), [experiment.antibodies[j] for j in columns]
     image = heat_map(axes, 100 * table.share[np.ix_(rows, columns)], *names, cmap="Blues", vmin=0, vmax=100)
-    figure.colorbar(image, label="Percent positive", aspect=max(1.6 * len(rows), 12), pad=0.02)
+    colour_bar(figure, image, axes, "Percent positive", len(rows))
     if len(columns) < len(experiment.antibodies):
         axes.set_xlabel(f"The {len(columns)} of {len(experiment.antibodies)} antibodies that differ most")
+    if len(rows) < len(table.labels):
+        axes.set_title(f"The {len(rows)} largest of {len(table.labels)} labels")
     return figure
 
 

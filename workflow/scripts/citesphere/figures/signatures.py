@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from citesphere.figures.palette import FAINT, GREY, NATIVE
 from citesphere.figures.populations import MOST_ROWS, heat_map
-from citesphere.figures.style import WIDTH, dots, group_colours, label_names, legend, panels, short
+from citesphere.figures.style import WIDTH, colour_bar, dots, group_colours, label_names, legend, panels, short
 from citesphere.summaries.overview import Overview
 
 _MOST_EMBEDDED = 5
@@ -27,12 +27,12 @@ def signature_scores(overview: Overview) -> Figure | None:
     limit = max(np.abs(np.nan_to_num(values)).max(initial=1e-6) for values in means)
     sizes = [max(len(own), 1) for own in rows]
     width = float(np.clip(3.6 + 0.35 * len(columns), 5, WIDTH))
-    figure, grid = panels(len(tables), 1, 1.9 + 0.23 * sum(sizes), width, sharex=True, height_ratios=sizes)
+    figure, grid = panels(len(tables), 1, 1.9 + 0.19 * sum(sizes), width, sharex=True, height_ratios=sizes)
     for (axes,), (title, table), own, values in zip(grid, tables.items(), rows, means, strict=True):
         names = label_names(table, own), [experiment.signatures[k] for k in columns]
         image = heat_map(axes, values, *names, cmap="RdBu_r", vmin=-limit, vmax=limit)
         axes.set_title(title if len(own) == len(table.labels) else f"{title}: the {len(own)} largest")
-    figure.colorbar(image, ax=grid, label="Mean score", aspect=max(1.6 * sum(sizes), 12), pad=0.02)
+    colour_bar(figure, image, grid, "Mean score", sum(sizes))
     return figure
 
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -64,7 +65,7 @@ def legend(figure: Figure, key: Key, lines: Sequence[tuple[str, dict[str, Any]]]
     # The space keeps a name that starts with an underscore, which matplotlib would hide.
     names = [f" {short(name, 40)}" for name, _ in [*key, *lines]]
     if names:
-        across = max(1, int(figure.get_figwidth() / (0.55 + 0.062 * max(map(len, names)))))
+        across = max(1, int(figure.get_figwidth() / (0.4 + 0.058 * max(map(len, names)))))
         columns = 1 if place == "right" else min(len(names), across)
         figure.legend(handles, names, loc=cast(Any, f"outside {place} center"), ncols=columns, handletextpad=0.2)
 
@@ -86,6 +87,11 @@ def floored(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.where(values < lowest - 0.3, lowest - 0.3, values)
 
 
+def colour_bar(figure: Figure, image: ScalarMappable, axes: Any, label: str, rows: int) -> None:
+    """A bar that stays slim and short beside a heat map of any number of rows."""
+    figure.colorbar(image, ax=axes, label=label, shrink=min(1, 10 / max(rows, 1)), aspect=14, pad=0.02)
+
+
 def label_names(table: ByLabel, rows: np.ndarray) -> list[str]:
     """Each label with its number of cells."""
     return [f"{short(table.labels[row] or 'Unlabelled')} ({table.sizes[row]:,.0f})" for row in rows]
@@ -95,6 +101,8 @@ def name_ticks(axes: Axes, names: Sequence[str], size: float = 7.5) -> None:
     """Names along the x axis."""
     slant = len(names) > 3 or any(len(name) > 10 for name in names)
     turn: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slant else {}
+    if len(names) > 30:
+        turn = {"rotation": 90}
     axes.set_xticks(range(len(names)), [short(name) for name in names], fontsize=size, **turn)
 
 

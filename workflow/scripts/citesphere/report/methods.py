@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from citesphere import __version__
+from citesphere.digest import CELL_SOURCES
 from citesphere.report.trust import SOURCES
 from citesphere.summaries.overview import Overview
 from citesphere.summaries.wording import counted, listed
@@ -116,6 +117,14 @@ def _calibrated(overview: Overview, settings: Settings) -> Iterator[str]:
         f"{_MODELS[settings['background']['model']]} model of background, extending that of {_ZHANG}, with a rate for "
         f"each sample estimated from {origin}."
     )
+    yield (
+        "The model had a size factor for each cell from its other antibodies at background level, and a term for any "
+        "cross-talk between tags."
+    )
+    if sources & set(CELL_SOURCES):
+        yield "The tails of the p-values were calibrated on the control cells."
+    if sources - set(CELL_SOURCES):
+        yield "For antibodies without control cells, the error rate rests on the model and was not checked."
     yield (
         f"P-values were adjusted for each antibody and sample ({_BH}), and cells were called positive at a false "
         f"discovery rate of {100 * overview.fdr:g}%."

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 
 class Source(NamedTuple):
-    """`check` is a few words for the table, and `trust` the same in full."""
+    """`short` and `check` are `name` and `trust` in a few words, for the table."""
 
     name: str
+    short: str
     check: str
     trust: str
 
@@ -18,12 +19,16 @@ _NEGATIVE_CELLS = (
 SOURCES = {
     "spike_in": Source(
         "spike-in cells",
+        "spike-ins",
         "checked",
         "The error rate is checked on held-out spike-in cells, which should carry none of the proteins.",
     ),
-    "label": Source("negative cells, by label", "as good as those cells", _NEGATIVE_CELLS),
-    "signature": Source("negative cells, by RNA signature", "as good as those cells", _NEGATIVE_CELLS),
+    "label": Source("cells labelled as negative", "labelled cells", "as good as they are", _NEGATIVE_CELLS),
+    "signature": Source(
+        "negative cells, found by their RNA signature", "signature cells", "as good as they are", _NEGATIVE_CELLS
+    ),
     "empty_droplets": Source(
+        "empty droplets",
         "empty droplets",
         "model-based",
         "The error rate is model-based, and not checked against control cells: cells bind more background than empty "
@@ -31,13 +36,14 @@ SOURCES = {
     ),
     "none": Source(
         "the cells themselves",
+        "native cells",
         "model-based",
-        "There are no controls, so the error rate is model-based and not checked against any.",
+        "With no controls to compare with, the error rate is model-based and unchecked.",
     ),
 }
 _PAPER = (
-    "The paper's method takes its model on trust, and on real data often makes more false calls than it states. The "
-    "rate among controls is measured on the cells that the model was fitted to."
+    "This run used method: paper, which trusts its model, and on real data often makes more false calls than it "
+    "states. The rate among controls is measured on the cells that the model was fitted to."
 )
 
 

@@ -53,19 +53,21 @@ def _overview(
         _positions(key, settings["figures"][key], experiment.antibodies, "antibody") for key in ("sphere", "featured")
     )
     antibodies, genes = antibody_rows(experiment), signature_rows(experiment, tables["genes"])
+    batch = compare_batches(experiment, featured)
     evidence = Evidence(
-        experiment,
-        antibodies,
-        settings["fdr"],
-        tables["background"],
-        tables["crosstalk"],
-        genes,
-        settings["own_signatures"],
+        experiment=experiment,
+        rows=antibodies,
+        fdr=settings["fdr"],
+        background=tables["background"],
+        crosstalk=tables["crosstalk"],
+        signatures=genes,
+        own_signatures=settings["own_signatures"],
+        mixing=batch.mixing,
     )
     scored = [k for k, row in enumerate(genes) if np.isfinite(row["share"])]
     return Overview(
         experiment=experiment,
-        batch=compare_batches(experiment, featured),
+        batch=batch,
         showcase=showcase(experiment, antibodies, sphere, featured, settings["background"]["model"]),
         antibodies=antibodies,
         problems=find_problems(evidence),

@@ -22,6 +22,9 @@ def antibody_rows(experiment: Experiment) -> list[Row]:
     share = _weighted(fraction, native)
     control_rate = _weighted(experiment.column("control_rate"), controls)
     isotype_rate = _weighted(experiment.column("isotype_rate"), native)
+    # If uncalled native cells pass as often as their sample's controls do, this share of the calls is false.
+    chance = np.nan_to_num(experiment.column("control_rate") * (1 - fraction))
+    implied_fdr = ratio(native @ chance, native @ np.nan_to_num(fraction))
     rows = []
     for j, name in enumerate(experiment.antibodies):
         own = {sample: var[j] for sample, var in zip(experiment.names, experiment.var, strict=True) if var[j]}
@@ -41,8 +44,9 @@ def antibody_rows(experiment: Experiment) -> list[Row]:
                 "shares": fraction[:, j].tolist(),
                 "positive_cells": int(np.nansum([row["positive_cells"] for row in own.values()])),
                 "control_rate": float(control_rate[j]),
+                "implied_fdr": float(implied_fdr[j]),
                 "isotype_rate": float(isotype_rate[j]),
-                "cross_reactive": any(row["likely_cross_reactive"] for row in own.values()),
+                "cross_reactive": any(row["likely_cross_reactive"] and row["source"] != "none" for row in own.values()),
             }
         )
     return rows

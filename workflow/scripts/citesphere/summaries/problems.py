@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from citesphere.digest import CELL_SOURCES
 from citesphere.summaries.pooling import Experiment
 from citesphere.summaries.records import Row, ratio
 from citesphere.summaries.wording import counted, listed, percent
@@ -14,10 +15,10 @@ FEW_CONTROLS = 100
 MANY_EXCLUDED = 0.15
 HEAVY_CLIPPING = 0.1
 FEW_GENES = 0.5
+MIXING_LOST = 0.1
 # A sample stands out at this many times the median rotation, or beyond this ratio to the median depth.
 OUTLYING_RATIO = 2
 LEAST_OUTLYING_ANGLE = 10
-CELL_SOURCES = ("spike_in", "label", "signature")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Evidence:
     crosstalk: list[Row]
     signatures: list[Row]
     own_signatures: bool
+    mixing: list[Row]
 
     @property
     def paper(self) -> bool:
@@ -41,7 +43,8 @@ def find_problems(evidence: Evidence) -> list[Row]:
     """Those that put calls in doubt (`level` "warning") come before those that are worth knowing ("note")."""
     checks = (
         _few_controls, _many_excluded, _outlying_samples, _failed, _isotypes_called, _controls_called, _cross_reactive,
-        _not_converged, _unchecked, _undecidable, _crosstalk, _clipping, _panels_differ, _missing_genes,
+        _not_converged, _unchecked, _undecidable, _crosstalk, _clipping, _mixing, _panels_differ,
+        _missing_genes,
     )  # fmt: skip
     problems = [problem for check in checks for problem in check(evidence)]
     return sorted(problems, key=lambda problem: problem["level"] != "warning")
@@ -149,15 +152,11 @@ def _isotypes_called(evidence: Evidence) -> Iterator[Row]:
 
 
 def _controls_called(evidence: Evidence) -> Iterator[Row]:
-    # If native cells without the protein pass as often as controls do, this share of the calls is false.
-    def implied_fdr(row: Row) -> float:
-        return row["control_rate"] * (1 - row["share"]) / row["share"] if row["share"] > 0 else 0
-
     controls = evidence.experiment.fact("controls").sum()
     rows = [
         row
         for row in evidence.rows
-        if row["kind"] == "target" and implied_fdr(row) > 2 * evidence.fdr and row["control_rate"] * controls >= 5
+        if row["kind"] == "target" and row["implied_fdr"] > 2 * evidence.fdr and row["control_rate"] * controls >= 5
     ]
     if rows:
         yield _problem(
@@ -208,7 +207,8 @@ def _unchecked(evidence: Evidence) -> Iterator[Row]:
             "note",
             "unchecked",
             f"The controls were not used for {_antibodies(rows)}",
-            "Their background was estimated from the cells themselves, so their error rate rests on the model alone.",
+            "The controls seem to carry the protein, or were marked as doing so. The background was estimated from the "
+            "native cells instead, so the error rate rests on the model alone.",
             "Look at each antibody's distributions before you rely on its calls.",
             rows,
         )
@@ -257,6 +257,19 @@ def _clipping(evidence: Evidence) -> Iterator[Row]:
             "Use method: calibrated, which tests raw counts."
             if evidence.paper
             else "For clustering and plots, use the expression layer rather than the corrected counts.",
+        )
+
+
+def _mixing(evidence: Evidence) -> Iterator[Row]:
+    worst = min(evidence.mixing, key=lambda row: row["corrected"] - row["raw"], default=None)
+    if worst and worst["raw"] - worst["corrected"] > MIXING_LOST:
+        yield _problem(
+            "note",
+            "mixing",
+            "The batch correction moved samples apart",
+            f"The mixing of {worst['role']} cells fell from {worst['raw']:.2f} to {worst['corrected']:.2f}, where 1 "
+            "is best.",
+            "Look at the Batch section before you cluster on the corrected counts.",
         )
 
 

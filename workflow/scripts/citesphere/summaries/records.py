@@ -50,8 +50,9 @@ class Cells:
 class Histograms:
     """Cells in each bin, as antibodies by bins. In an overview, samples come first.
 
-    `controls` are empty droplets where those are the only controls. `null_*` is what the fitted null expects of that
-    group, and `pvalues_*` have equal bins from 0 to 1. The rest have the bins of `histograms.EDGES`.
+    `controls` are empty droplets where those are the only controls. `null_*` is what the fitted null expects of the
+    controls, and of as many native cells as were not called. `pvalues_*` have equal bins from 0 to 1, and the rest
+    those of `histograms.EDGES`.
     """
 
     native: np.ndarray

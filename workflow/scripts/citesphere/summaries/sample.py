@@ -164,9 +164,9 @@ def _histograms(calls: Calls, groups: Mapping[str, np.ndarray], rows: np.ndarray
         sums["controls"] += histogram(count_bins(empty[block]), COUNT_BINS)
     background = gather(calls.layers["background"], rows)
     for name, group in groups.items():
-        sums[f"null_{name}"] += group.sum() * null_shares(
-            background[group[rows]], calls.var["alpha"], calls.var["omega"]
-        )
+        shares = null_shares(background[group[rows]], calls.var["alpha"], calls.var["omega"])
+        uncalled = group.sum() - (sums["called"].sum(axis=1, keepdims=True) if name == "native" else 0)
+        sums[f"null_{name}"] += uncalled * shares
     return Histograms(**{name: values.astype(np.float32) for name, values in sums.items()})
 
 

@@ -4,7 +4,8 @@ const LAYERS = {
   native: { name: "Not called", style: { fill: palette.native_light } },
   called: { name: "Called positive", style: { fill: palette.native } },
   controls: { name: data.controlName, style: { fill: "none", stroke: palette.control, "stroke-width": 1.6 } },
-  expected: { name: "Fitted background", style: { fill: "none", stroke: palette.ink, "stroke-width": 1.2, "stroke-dasharray": "4 3" } },
+  fitted: { name: "Background fitted to the controls", style: { fill: "none", stroke: palette.control, "stroke-width": 1.2, "stroke-dasharray": "1.5 2" } },
+  expected: { name: "Background expected in native cells", style: { fill: "none", stroke: palette.ink, "stroke-width": 1.2, "stroke-dasharray": "4 3" } },
 };
 const CUTOFF = { stroke: palette.ink, "stroke-width": 1.2 };
 
@@ -21,7 +22,7 @@ function histogram(layers, edges, ticks, { title, height, cutoff = null }) {
   const paths = drawn.map(([name, heights]) => {
     const steps = `M${span[0]} ${floor}${heights.map((value, i) => `V${y(value)}H${x(edges[i + 1])}`).join("")}V${floor}`;
     const curve = `M${heights.map((value, i) => `${x((edges[i] + edges[i + 1]) / 2)} ${y(value)}`).join("L")}`;
-    return svg("path", { class: name, d: name === "expected" ? curve : steps, ...LAYERS[name].style });
+    return svg("path", { class: name, d: LAYERS[name].style["stroke-dasharray"] ? curve : steps, ...LAYERS[name].style });
   });
   const at = x(Math.log10(cutoff + 0.5));
   if (cutoff !== null && at <= span[1]) paths.push(line(at, 2, at, floor, { class: "cutoff", ...CUTOFF }));
@@ -29,12 +30,12 @@ function histogram(layers, edges, ticks, { title, height, cutoff = null }) {
 }
 
 function countHistogram(bins, edges, options) {
-  const expected = sum(bins.null_controls) > 0 ? bins.null_controls : bins.null_native;
   const layers = [
     ["native", bins.native, sum(bins.native)],
     ["called", bins.called, sum(bins.native)],
     ["controls", bins.controls, sum(bins.controls)],
-    ["expected", expected, sum(expected)],
+    ["fitted", bins.null_controls, sum(bins.null_controls)],
+    ["expected", bins.null_native, sum(bins.null_native) > 0 ? sum(bins.native) : 0],
   ];
   return histogram(layers, edges, countTicks(0, edges.at(-1)), options);
 }
@@ -46,8 +47,8 @@ function pvalueHistogram({ pvalues_native: native, pvalues_controls: controls })
 }
 
 function labelBars(labels) {
-  const rows = labels.flatMap(([name, share, text]) => [
-    html("span", {}, name),
+  const rows = [...labels].sort((a, b) => b[1] - a[1]).flatMap(([name, share, text]) => [
+    html("span", { title: name }, name),
     html("i", { style: `width:${100 * share}%` }),
     html("span", { class: "number" }, text),
   ]);
@@ -78,7 +79,7 @@ async function showAntibody(index) {
   const bySample = samples.map(({ summary, cutoff }, s) =>
     panel(data.samples[s], summary + cutoffText(cutoff), countHistogram(mapValues(bins, (rows) => rows[s]), edges, { height: 120, cutoff })),
   );
-  const key = Object.entries(LAYERS).filter(([name]) => name !== "controls" || sum(all.controls) > 0);
+  const key = Object.entries(LAYERS).filter(([name]) => plots[0].querySelector(`.${name}`));
 
   byId("antibody-name").textContent = data.markers[index].name;
   byId("antibody-facts").replaceChildren(...facts.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]));

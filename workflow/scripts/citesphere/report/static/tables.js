@@ -23,7 +23,10 @@ function search(query) {
   const plain = (text) => text.toLowerCase().replace(/[\s._-]/g, "");
   const rows = [...byId("antibody-table").tBodies[0].rows];
   for (const row of rows) row.hidden = !plain(row.dataset.search).includes(plain(query));
-  byId("antibody-count").value = `Showing ${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+  const box = byId("antibody-table").parentElement;
+  const found = query ? `${rows.filter((row) => !row.hidden).length} of ` : "";
+  const more = box.scrollHeight > box.clientHeight + 1 ? "; scroll the table for more" : "";
+  byId("antibody-count").value = `${found}${rows.length} in the panel${more}`;
 }
 
 for (const button of document.querySelectorAll(".sortable thead button")) {
