@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from citesphere.errors import InputError
 from citesphere.readers import Options, read_counts
+from citesphere.readers.digits import parse_digits
 from citesphere.readers.survey import survey
 from readers.saving import antibody_table, rna_table, run_read, save, simulated
 
@@ -26,6 +27,8 @@ def read_text(folder, content, **options):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN + "Total,1001,28,\n",
+        CLEAN.replace("20,T", '20,"T\n"'),
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " "),
@@ -108,6 +111,28 @@ def test_clr_values_are_refused_as_normalised(tmp_path, options):
     logs = np.log1p(antibody_table(simulated()))
     with pytest.raises(InputError, match=r"normalised values, such as CLR"):
         read_counts(save(logs.sub(logs.mean(axis=1), axis=0), tmp_path / "a.csv", **options))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(
+        st.lists(st.text("0001239", min_size=1, max_size=11) | st.text("1.- ,", max_size=2), min_size=3, max_size=3),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_the_digit_parser_agrees_with_int_or_declines(rows):
+    lines = [",".join(row) + "\n" for row in rows]
+    if all(field.isdigit() and len(field) < 10 for row in rows for field in row):
+        assert parse_digits(lines, ",", 3).tolist() == [list(map(int, row)) for row in rows]
+    else:
+        with pytest.raises(ValueError):
+            parse_digits(lines, ",", 3)
+
+
+def test_a_first_column_of_cell_types_is_not_the_barcode(tmp_path):
+    counts = read_text(tmp_path, "kind,CD3\n" + "T,1\nB,2\n" * 3)
+    assert (counts.barcodes.tolist(), list(counts.columns)) == (list("012345"), ["kind"])
 
 
 def test_an_ambiguous_orientation_is_settled_by_the_config(tmp_path):

@@ -1,6 +1,7 @@
 """Tell native cells from spike-ins, by each cell's share of RNA counts or by a given species."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,8 +45,9 @@ class Genes:
 
 def canonical(species: str) -> str:
     """One spelling for a species, its Latin name and its genome builds."""
-    match = _PREFIX.fullmatch(species.strip())
-    return str(match.lastgroup) if match else species.strip().casefold()
+    plain = unicodedata.normalize("NFKC", species).strip(" \t.").casefold()
+    match = _PREFIX.fullmatch(plain)
+    return str(match.lastgroup) if match else plain
 
 
 def sort_genes(names: Sequence[str], ids: Sequence[str], genomes: Sequence[str], species: Species | None) -> Genes:

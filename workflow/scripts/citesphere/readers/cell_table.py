@@ -8,11 +8,11 @@ import numpy as np
 from citesphere.errors import InputError
 from citesphere.readers.counts import Counts, embedding_in, text
 from citesphere.readers.files import locate
-from citesphere.readers.layout import is_blank, open_lines, read_head, split
+from citesphere.readers.layout import barcode_columns, is_blank, open_lines, read_head, split
 
 
 def read_cell_table(path: Path) -> Counts:
-    """The table as barcodes with columns and no features. The first column is the barcode."""
+    """The table as barcodes with columns. The barcode is the first column, unless another plainly is."""
     if locate(path).reader != "table":
         raise InputError(f"{path} is given as `cells`, which must be a CSV or TSV whose first column is the barcode.")
     head = read_head(path)
@@ -29,6 +29,10 @@ def read_cell_table(path: Path) -> Counts:
                 raise InputError(f"{path}: line {number} has {len(fields)} fields, but the header has {len(header)}.")
             for values, value in zip(columns, fields + [""] * len(header), strict=False):
                 values.append(value)
-    named = {name: text(values) for name, values in zip(header[1:], columns[1:], strict=True) if name}
-    tags = np.zeros((len(columns[0]), 0), np.int32)
-    return Counts(path, "cells table", text(columns[0]), tags, columns=named, embedding=embedding_in(named))
+    candidates = barcode_columns(head)
+    barcodes = columns[0 if 0 in candidates or not candidates else candidates[0]]
+    named = {
+        name: text(values) for name, values in zip(header, columns, strict=True) if name and values is not barcodes
+    }
+    tags = np.zeros((len(barcodes), 0), np.int32)
+    return Counts(path, "cells table", text(barcodes), tags, columns=named, embedding=embedding_in(named))

@@ -21,7 +21,7 @@ _GENE_ID = re.compile(r"ENS[A-Z]*G\d{6}|^(hg\d\d|mm\d\d|GRC[hm]\d\d)[-_]")
 
 def of_type(feature_type: str) -> str:
     """The class of a feature type or a modality. CRISPR guides, antigens and custom features are `OTHER`."""
-    return _TYPES.get(feature_type.strip().lower().replace("_", " "), OTHER)
+    return _TYPES.get(" ".join(feature_type.lower().replace("_", " ").split()), OTHER)
 
 
 def is_marked(name: str) -> bool:
@@ -44,6 +44,6 @@ def classify(names: Sequence[str], types: Sequence[str] | None = None, holds: st
 
 def _shows_genes(names: Sequence[str]) -> bool:
     """BD Rhapsody marks every antibody, so the rest are genes; so are features with gene ids."""
-    if any(name.endswith("|pAbO") for name in names):
+    if any(name.lower().endswith("|pabo") for name in names):
         return True
     return 2 * sum(bool(_GENE_ID.search(name)) for name in names) > len(names)

@@ -69,11 +69,16 @@ def reading(path: object) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give one of: {FORMATS}.") from error
+        raise not_text(path) from error
     except PermissionError as error:
         raise InputError(f"{path} cannot be opened: permission denied.") from error
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error) as error:
         raise damaged(path, str(error)) from error
+
+
+def not_text(path: object) -> InputError:
+    """The error for a binary file, or text in another encoding."""
+    return InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give one of: {FORMATS}.")
 
 
 def damaged(path: object, cause: str) -> InputError:

@@ -6,18 +6,20 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from citesphere.errors import InputError
 from citesphere.readers.features import LARGEST_PANEL
-from citesphere.readers.files import FORMATS, Member, open_bytes
+from citesphere.readers.files import FORMATS, Member, not_text, open_bytes
 from citesphere.readers.limits import LIMITS, check_size
 from citesphere.readers.options import Options
 
 MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null", "none", "<na>", "-", "."})
 
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 1 << 20
+_OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
 _NUMBER = re.compile(r"[-+\u2212(']?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?[)%]?|-?inf")
 _BARCODE_HEADER = re.compile(r"(cell[-_. ]?)?(barcodes?|bc|cb)|cells?([-_. ]?(id|index|name)s?)?|obs_names", re.I)
 _INDEX_HEADER = re.compile(r"|x|v1|\.\.\.1|unnamed: 0|_?index|id|row[-_. ]?(names?)?", re.I)
@@ -30,6 +32,7 @@ _PER_CELL_HEADER = re.compile(
     r"|total([-_. ]?(counts?|umis?))?|(umap|tsne)[-_. ]?\d",
     re.I,
 )
+_DNA = re.compile("[ACGT]{12}")
 _CELL_NAME = re.compile(r"[ACGT]{8}|cell|^(c|bc|x|v)?[-_]?\d+$", re.I)
 _FEATURE_NAME = re.compile(r"(?<![a-z])(CD\d|Ig[ADEGM]|HLA|ENS[A-Z]*G\d|gene|hto|hashtag)", re.I)
 
@@ -61,7 +64,7 @@ class Layout:
     index: int | None
     text: list[int]
 
-    @property
+    @cached_property
     def counted(self) -> list[str]:
         """The header's names for the columns of counts."""
         text = set(self.text)
@@ -70,11 +73,20 @@ class Layout:
 
 @contextmanager
 def open_lines(file: Member) -> Iterator[Iterator[str]]:
-    """The lines of a text file, whatever its line ends, none longer than the limit."""
+    """The lines of a text file, whatever its line ends, none longer than the limit.
+
+    A line break in a quoted field becomes a space.
+    """
 
     def lines(text: io.TextIOWrapper) -> Iterator[str]:
-        while line := text.readline(LIMITS["bytes in one line"] + 1):
-            check_size(file, "bytes in one line", len(line))
+        longest = LIMITS["bytes in one line"]
+        while line := text.readline(longest + 1):
+            if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+                line = f"{line.rstrip()} {text.readline(longest)}"
+            if len(line) > longest:
+                check_size(file, "bytes in one line", len(line))
+            if "\0" in line:
+                raise not_text(file)
             yield line
 
     with open_bytes(file) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
@@ -118,8 +130,6 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
     size = 0
     with open_lines(path) as lines:
         for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or give one of: {FORMATS}.")
             if is_blank(line) or (not found and line.lstrip('"').startswith("#")):
                 continue
             found.append((number, line))
@@ -156,18 +166,19 @@ def find_layout(path: Path, options: Options) -> Layout:
         raise NoCountsError(path)
     if _cells_in_rows(head, text, options):
         return _by_rows(head, text, options)
-    text = sorted({0, *text})
+    text = text or [0]
     symbols = [column for column in text if re.search("name|symbol", head.header[column], re.I)]
-    return Layout(head, False, (symbols or text)[0], text)
+    others = [column for column, name in enumerate(head.header) if name.lower() in ("", "total", "sum", "grand total")]
+    return Layout(head, False, (symbols or text)[0], sorted({*text, *others}))
 
 
 def _by_rows(head: Head, text: list[int], options: Options) -> Layout:
     chosen = {options.column(key, head.header) for key in ("sample", "species", "label")}
     per_cell = {column for column, name in enumerate(head.header) if name in chosen or _PER_CELL_HEADER.fullmatch(name)}
-    named = [column for column, name in enumerate(head.header) if _BARCODE_HEADER.fullmatch(name)]
-    first = [0] if 0 in text or _INDEX_HEADER.fullmatch(head.header[0]) else []
-    dna = [column for column in text if all(re.search("[ACGT]{12}", value) for value in _column(head, column))]
-    index = next((column for column in named + dna + first if column not in per_cell), None)
+    named = barcode_columns(head)
+    first = [0] if _INDEX_HEADER.fullmatch(head.header[0]) else []
+    distinct = [0] if 0 in text and 2 * len(set(_column(head, 0))) > len(head.rows) else []
+    index = next((column for column in named + first + distinct if column not in per_cell), None)
     text = sorted({*text, *per_cell, *named, *first})
     layout = Layout(head, True, index, text)
     if not layout.counted:
@@ -175,6 +186,12 @@ def _by_rows(head: Head, text: list[int], options: Options) -> Layout:
     if all(map(is_number, layout.counted)):
         raise InputError(f"{head.path} has no header: its first row holds numbers. Add a row of antibody names.")
     return layout
+
+
+def barcode_columns(head: Head) -> list[int]:
+    """The columns that are named like barcodes, then those that hold DNA barcodes."""
+    named = [column for column, name in enumerate(head.header) if _BARCODE_HEADER.fullmatch(name)]
+    return named + [column for column, value in enumerate(head.rows[0]) if _DNA.search(value)]
 
 
 def _column(head: Head, column: int, rows: int | None = None) -> list[str]:
@@ -190,7 +207,7 @@ def _holds_text(head: Head, column: int) -> bool:
 
 def _cells_in_rows(head: Head, text: list[int], options: Options) -> bool:
     across, down = head.header[1:][:_HEAD_LINES], _column(head, 0)
-    if _share(across, re.compile("[ACGT]{12}").search) > 0.9 > _share(across, re.compile("[-_.][ACGT]{15}$").search):
+    if _share(across, _DNA.search) > 0.9 > _share(across, re.compile("[-_.][ACGT]{15}$").search):
         return False
     if 0 not in text or (_BARCODE_HEADER.fullmatch(head.header[0]) and _share(across, _CELL_NAME.search) < 0.9):
         return True
@@ -235,7 +252,7 @@ def first_features(layout: Layout) -> list[str]:
     with open_lines(layout.head.path) as lines:
         for line in islice(lines, layout.head.skip, None):
             if not is_blank(line):
-                names.extend(split(line[:500], layout.head.delimiter)[index : index + 1])
+                names.extend(split(line[:500] if index < 3 else line, layout.head.delimiter)[index : index + 1])
             size += len(line)
             if size > 1 << 26 and len(names) > LARGEST_PANEL:
                 break

@@ -40,8 +40,8 @@ class Sample:
         if name is None:
             return None
         values = self.cells.columns[name].tolist()
-        missing = {value for value in set(values) if value.lower() in MISSING - {"none"}}
-        return ["" if value in missing else value for value in values]
+        tidy = {value: "" if value.lower() in MISSING - {"none"} else " ".join(value.split()) for value in set(values)}
+        return [tidy[value] for value in values]
 
 
 def read_sample(row: Mapping[str, str], options: Options) -> Sample:

@@ -3,13 +3,15 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import islice, pairwise
 
 import numpy as np
 
 from citesphere.errors import InputError
 from citesphere.readers.counts import Counts, Features, assemble, embedding_in, text
+from citesphere.readers.digits import parse_digits
 from citesphere.readers.features import ANTIBODY, GENE, classify
 from citesphere.readers.files import Source
 from citesphere.readers.layout import MISSING, Layout, find_layout, first_features, is_blank, open_lines, split
@@ -17,7 +19,8 @@ from citesphere.readers.limits import check_shape, check_size
 from citesphere.readers.matrix import Matrix, as_counts, sparse_rows, stack_sparse
 from citesphere.readers.options import Options
 
-_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_CHARACTERS = 1 << 19
+_TOTALS = re.compile(r'"?((grand )?total|sum):?"? *[,;\t]', re.I)
 # Before exactly three digits, a comma may mark thousands.
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(?!\d{3}$)(?=\d+([eE][-+]?\d+)?$)")
 
@@ -73,7 +76,7 @@ def _cells_in_columns(layout: Layout, options: Options, first_classes: list[str]
             "Set input.features to both."
         )
     matrix = matrix.T.tocsr() if has_rna else np.ascontiguousarray(matrix.T)
-    ids = fields[0].tolist() if 0 in fields else None
+    ids = fields[0].tolist() if 0 in fields and layout.head.header[0] else None
     return assemble(path, "table, cells as columns", text(layout.counted), matrix, Features(names, classes, ids))
 
 
@@ -84,7 +87,7 @@ def _read_rows(layout: Layout, sparse: bool, containing: str) -> tuple[Matrix, d
     blocks, rows, stored = [], [], 0
     fields: dict[int, list[str]] = {column: [] for column in layout.text}
     for lines in _blocks(layout, containing):
-        values, texts = _parse(layout, lines)
+        values, texts = _parse(layout, lines, sparse)
         for column, new in zip(layout.text, texts, strict=True):
             fields[column].extend(new)
         rows.extend(lines.rows)
@@ -104,7 +107,7 @@ def _blocks(layout: Layout, containing: str) -> Iterator[_Lines]:
     block, size, row = _Lines([], [], []), 0, -1
     with open_lines(layout.head.path) as lines:
         for number, line in enumerate(islice(lines, layout.head.skip, None), layout.head.skip + 1):
-            if is_blank(line):
+            if is_blank(line) or _TOTALS.match(line):
                 continue
             row += 1
             if containing not in line:
@@ -120,8 +123,11 @@ def _blocks(layout: Layout, containing: str) -> Iterator[_Lines]:
         yield block
 
 
-def _parse(layout: Layout, block: _Lines) -> tuple[np.ndarray, list[list[str]]]:
-    """A block's counts and text columns: by NumPy where it can, else field by field."""
+def _parse(layout: Layout, block: _Lines, sparse: bool) -> tuple[np.ndarray, list[list[str]]]:
+    """A block's counts and text columns, by the quickest parser that accepts it."""
+    if sparse and layout.text == [0]:
+        with suppress(ValueError):
+            return _parse_sparse(layout, block.lines)
     for number in (np.int32, np.float64):
         try:
             values, texts = _parse_regular(layout, block.lines, number)
@@ -139,11 +145,20 @@ def _parse(layout: Layout, block: _Lines) -> tuple[np.ndarray, list[list[str]]]:
     return as_counts(values, layout.head.path, place), texts
 
 
+def _parse_sparse(layout: Layout, lines: list[str]) -> tuple[np.ndarray, list[list[str]]]:
+    delimiter = layout.head.delimiter
+    names, _, rows = zip(*(line.partition(delimiter) for line in lines), strict=True)
+    values = parse_digits(list(rows), delimiter, len(layout.counted))
+    return values, [[split(name, delimiter)[0] if '"' in name else name for name in names]]
+
+
 def _parse_regular(layout: Layout, lines: list[str], number: type) -> tuple[np.ndarray, list[list[str]]]:
     fields: list[tuple] = []
-    for is_text, group in groupby(range(len(layout.head.header)), set(layout.text).__contains__):
-        run = list(group)
-        fields += [(f"t{column}", object) for column in run] if is_text else [(f"n{run[0]}", number, (len(run),))]
+    for before, column in pairwise([-1, *layout.text, len(layout.head.header)]):
+        if run := column - before - 1:
+            fields.append((f"n{column}", number, (run,)))
+        fields.append((f"t{column}", object))
+    fields.pop()
     with warnings.catch_warnings():
         # Older versions of NumPy cut 1.5 down to 1, with only this warning.
         warnings.simplefilter("error", DeprecationWarning)
