@@ -8,6 +8,7 @@ import numpy as np
 from citesphere.calibrated import uncontrolled
 from citesphere.calibrated.background import Background, Expectation
 from citesphere.calibrated.controlled import Shape, fit_rates
+from citesphere.calibrated.reactivity import carried_by_controls
 from citesphere.calibrated.resemblance import Resemblance
 from citesphere.calibrated.scores import normal_score
 from citesphere.controls import MIN_UNCONTROLLED_CELLS
@@ -18,8 +19,6 @@ from citesphere.nulls import Nulls, log_pmf
 MIN_FOLD = 1.8
 # Empty droplets show where background is, so a call need not wait for a valley beyond this many times it.
 DROPLET_FOLD = 3.0
-# Controls this many times above the native cells' lowest peak carry the protein.
-CARRIED_FOLD = 4.0
 
 
 class SampleNull:
@@ -83,16 +82,11 @@ class SampleNull:
             scores = normal_score(natives, expected.mean, shape.dispersion.astype(np.float32) + expected.doubt)
             self.background = replace(self.background, carried=(scores > 2.5).mean(axis=0))
 
-        self.free = digest.cross_reactive
+        carried = np.zeros_like(self.free)
         if len(natives) >= MIN_UNCONTROLLED_CELLS:
-            peaks = uncontrolled.corrected_peaks(natives, self.background, expected)
-            above_cells = fit.rate > CARRIED_FOLD * (peaks.centre + 1)
-            above_panel = fit.rate > uncontrolled.ABOVE_PANEL * uncontrolled.panel_background(fit.rate, natives)
-            # Negative cells do carry their species' common proteins. On spike-ins a high level is more often free
-            # antibody, which varies little from cell to cell.
-            spike_in = digest.source == "spike_in"
-            self.likely = (above_cells | (above_panel & (shape.dispersion > 0.1 * spike_in))) & ~digest.isotype
-            self.free = self.free | (self.likely & (above_cells | (not spike_in)))
+            peak = uncontrolled.corrected_peaks(natives, self.background, expected).centre
+            self.likely, carried = carried_by_controls(digest, fit, shape, peak)
+        self.free = digest.cross_reactive | carried
         return fit.without
 
     def _fit_to_cells(self, digest: Digest) -> None:

@@ -11,13 +11,17 @@ from citesphere.testing import step_up
 
 # A score above this is bright. Stray events, such as doublets, come at any brightness.
 BRIGHT = 4.0
-# The least share of cells that is assumed to be stray.
-STRAY = 0.002
+# The least share of cells that is assumed to be stray: like the controls, or with no controls to compare with.
+STRAY, STRAY_UNCONTROLLED = 0.002, 0.001
 # How many passing controls a broader estimate is worth: the panel's to an antibody, and an antibody's to a sample.
 PANEL_WEIGHT, ANTIBODY_WEIGHT = 0.5, 5.0
+# Antibodies are alike in the bulk of their scores, where the panel is worth as much as this many controls.
+BULK_CONTROLS = 100
 # The best of many cuts is taken, so the chance that native cells only match the controls counts this many times.
 LOOKS = 10
 MIN_NULL_SHARE = 0.3
+# Controls can widen the model's tail, but a lucky few cannot narrow it.
+MODEL_TAIL = special.ndtr(-GRID)[:, None]
 # The tail that is assumed where no controls show it: that of scores 10% wider than the model's.
 ASSUMED_TAIL = special.ndtr(-np.minimum(GRID, GRID / 1.1))[:, None]
 
@@ -30,22 +34,26 @@ class Passing(NamedTuple):
 
     @classmethod
     def count(cls, scores: np.ndarray) -> "Passing":
-        """Tally (controls, antibodies). A control that is bright in two other antibodies does carry proteins."""
-        levels, bright = to_level(scores), scores > BRIGHT
-        singlet = bright.sum(axis=1, keepdims=True) - bright < 2 + scores.shape[1] // 100
-        return cls(count_at_least(levels), count_at_least(levels, singlet))
+        """Tally (controls, antibodies)."""
+        levels = to_level(scores)
+        return cls(count_at_least(levels), count_at_least(levels, singlets(scores > BRIGHT)))
+
+
+def singlets(bright: np.ndarray) -> np.ndarray:
+    """Mark the entries of controls that look like no doublet: one bright in two other antibodies carries proteins."""
+    return bright.sum(axis=1, keepdims=True) - bright < 2 + bright.shape[1] // 100
 
 
 def p_values(pooled: np.ndarray, own: np.ndarray, held_out: int = 0) -> np.ndarray:
     """The p-value of each level in one sample. With `held_out` 1, it is that of a control without itself."""
     rate, _ = _passing_rate(np.maximum(pooled - held_out, 0), np.maximum(own - held_out, 0), 0)
-    return np.minimum.accumulate(np.minimum(rate, 1), axis=0)
+    return np.minimum.accumulate(np.clip(rate, MODEL_TAIL, 1), axis=0)
 
 
 def least_fdr(natives: np.ndarray, pooled: np.ndarray, own: np.ndarray) -> np.ndarray:
     """A floor for each level's FDR, from the chance that as many native cells would reach it if they were controls."""
     top = np.searchsorted(GRID, BRIGHT) + 1
-    rate, weight = _passing_rate(pooled[:top], own[:top], STRAY)
+    rate, weight = _passing_rate(pooled[:top], own[:top], np.where(own[0] > 0, STRAY, STRAY_UNCONTROLLED))
     chance = upper_tail(natives[:top], natives[0] * rate, weight)
     return LOOKS * chance[np.minimum(np.arange(len(GRID)), top - 1)]
 
@@ -62,7 +70,7 @@ def q_values(p: np.ndarray, natives: np.ndarray, eligible: np.ndarray, least: np
     return step_up(fdr[::-1], np.ones(1))[::-1]
 
 
-def _passing_rate(pooled: np.ndarray, own: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+def _passing_rate(pooled: np.ndarray, own: np.ndarray, least: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
     """The mean and shape of a gamma posterior for the share of a sample's background that reaches each level.
 
     The sample's controls update the other samples' estimate, which updates the whole panel's. So each decides as
@@ -71,8 +79,9 @@ def _passing_rate(pooled: np.ndarray, own: np.ndarray, least: float) -> tuple[np
     panel = _update(ASSUMED_TAIL[: len(pooled)], 1, pooled.sum(axis=1, keepdims=True))
     elsewhere = np.maximum(1 - own[0] / np.maximum(pooled[0], 1), 0)
     others = pooled * elsewhere
-    weight = 1 / (1 / (PANEL_WEIGHT + others) + elsewhere / ANTIBODY_WEIGHT)
-    return _update(_update(np.maximum(panel, least), PANEL_WEIGHT, others), weight, own), weight + own
+    trust = PANEL_WEIGHT + BULK_CONTROLS * panel
+    weight = 1 / (1 / (trust + others) + elsewhere / (ANTIBODY_WEIGHT + trust))
+    return _update(_update(np.maximum(panel, least), trust, others), weight, own), weight + own
 
 
 def _update(prior: np.ndarray, weight: np.ndarray | float, passing: np.ndarray) -> np.ndarray:

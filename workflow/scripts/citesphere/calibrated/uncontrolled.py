@@ -17,7 +17,9 @@ from citesphere.nulls import Nulls, fit_nulls, upper_tail
 # Free antibody in the droplet is about this share of what the brightest cells hold.
 AMBIENT_SHARE = 0.02
 # A lowest peak this many times above what the droplets or the panel suggest is not taken for background.
-ABOVE_DROPLETS, ABOVE_PANEL = 3.0, 5.0
+TOO_HIGH = 3.0
+# The panel is a loose guide, so a peak with a higher one beyond it is taken for background up to here.
+ABOVE_PANEL = 5.0
 # This far above the panel, it is surely signal.
 FAR_ABOVE_PANEL = 15.0
 # A smaller panel shows too little of background to judge a lone peak.
@@ -61,7 +63,8 @@ def estimate(
     for remaining in reversed(range(ROUNDS)):
         peak = np.where(free, peaks.centre, start.rate)
         suggested = panel_background(peak, counts) if ambient is None else _bridge(peak, ambient, isotype)
-        everywhere = free & ~isotype & (peak > (ABOVE_PANEL if ambient is None else ABOVE_DROPLETS) * suggested + 1)
+        limit = np.where(peaks.split & (ambient is None), ABOVE_PANEL, TOO_HIGH)
+        everywhere = free & ~isotype & (peak > limit * suggested + 1)
         carried = np.where(everywhere, 1, (counts > peaks.end).mean(axis=0))
         rate = np.where(everywhere, suggested, peak)
         background = replace(background, rate=rate, carried=np.where(free, carried, start.carried))
@@ -80,7 +83,9 @@ def estimate(
         rate=np.where(fitted, rate * nulls.rate, rate),
         dispersion=np.where(fitted, dispersion, background.dispersion),
     )
-    undecidable = everywhere & (peak < FAR_ABOVE_PANEL * suggested) & ~_has_negative_cells(counts, peak)
+    undecidable = (
+        everywhere & (peak < FAR_ABOVE_PANEL * suggested) & ~_has_negative_cells(counts / expected.exposure, peak)
+    )
     undecidable |= free & ~isotype & ~peaks.split & ~everywhere & (len(rate) < MIN_PANEL)
     end = np.where(everywhere, 2 * suggested, peaks.end)
     return Estimate(background, end, peaks.split, everywhere, undecidable & (ambient is None), nulls)

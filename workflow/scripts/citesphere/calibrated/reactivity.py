@@ -1,0 +1,30 @@
+"""Antibodies that the control cells carry, and for which they are therefore no null."""
+
+import numpy as np
+
+from citesphere.calibrated.controlled import ControlFit, Shape
+from citesphere.calibrated.tails import singlets
+from citesphere.calibrated.uncontrolled import ABOVE_PANEL, panel_background
+from citesphere.digest import Digest
+
+# Controls this many times above the native cells' lowest peak carry the protein.
+ABOVE_CELLS = 4.0
+# So does a group of them, where this share and at least this many stand out in it alone.
+GROUP_SHARE, GROUP_CELLS = 0.04, 4
+
+
+def carried_by_controls(
+    digest: Digest, fit: ControlFit, shape: Shape, native_peak: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the antibodies that the controls likely carry, and those for which that is sure enough to act on."""
+    above_cells = fit.rate > ABOVE_CELLS * (native_peak + 1)
+    above_panel = fit.rate > ABOVE_PANEL * panel_background(fit.rate, digest.natives)
+    bright = ~fit.usable & singlets(~fit.usable)
+    group = bright.sum(axis=0) >= max(GROUP_CELLS, GROUP_SHARE * len(bright))
+    # Negative cells do carry some proteins of their species. On spike-ins a high level is more often free antibody,
+    # which varies little from cell to cell.
+    if digest.source == "spike_in":
+        likely, sure = above_cells | group | (above_panel & (shape.dispersion > 0.1)), above_cells
+    else:
+        likely = sure = above_cells | group | above_panel
+    return likely & ~digest.isotype, sure & ~digest.isotype
