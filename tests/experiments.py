@@ -17,7 +17,7 @@ from citesphere.simulate import Design, simulate, write_cellranger
 from comparing import assert_same_results, results
 from running import ROOT, snakemake, write_experiment
 
-DESIGN = Design(samples=3, cells=400, spike_in_share=0.25, genes=60, rna_depth=500, seed=7)
+DESIGN = Design(samples=3, cells=400, spike_in_share=0.25, genes=300, rna_depth=500, seed=7)
 KEPT_REFERENCE = ROOT / "tests/workflow/reference-format-1.json"
 
 
@@ -30,12 +30,9 @@ class Experiment:
     @classmethod
     def simulated(cls, folder, **design):
         (folder / "data").mkdir(parents=True)
-        samples = list(simulate(replace(DESIGN, **design)))
-        for name, sample in zip("ABC", samples, strict=True):
+        for name, sample in zip("ABC", simulate(replace(DESIGN, **design)), strict=True):
             write_cellranger(folder / f"data/{name}.h5", sample)
-        genes = samples[0].genes.names if samples[0].genes else []
-        native = [gene for gene in genes if gene.startswith("GRCh38")]
-        (folder / "data/sets.gmt").write_text("\t".join(["First", "", *native[:5]]) + "\n")
+        (folder / "data/sets.gmt").write_text("B cell\t\tCD19\tMS4A1\tCD79A\tCD79B\tBANK1\tBLK\tRALGPS2\tAFF3\n")
         write_experiment(
             folder,
             [{"sample": name, "counts": f"data/{name}.h5"} for name in "AB"],

@@ -48,7 +48,7 @@ def test_a_new_sample_runs_no_job_of_another(finished):
 
 def test_another_reference_replaces_only_the_part_that_differs(finished):
     reference = read_reference(finished / "results/reference.json")
-    reference["parts"]["genes"]["cells"] += 1
+    reference["parts"]["genes"]["remark"] = "another run's"
     write_reference(finished / "other.json", reference["settings"], reference["parts"])
     finished.freeze(finished / "other.json")
     rules = finished.run(*ANALYSIS, "--dry-run").rules

@@ -29,7 +29,7 @@ FROZEN = PLAN.reference is not None
 TARGETS = {"calls": [], "signatures": [], "report": [], "reference": [], "export": []}
 
 ENVIRONMENT = "../../envs/citesphere.yaml"
-STEP = "{params.command} --log {log:q} <<< {params.settings:q}"
+STEP = "{params.command} --threads {threads} --log {log:q} <<< {params.settings:q}"
 
 step = PLAN.step
 command = commands.command_for(conda="conda" in map(str, workflow.deployment_settings.deployment_method))
@@ -52,6 +52,16 @@ def made_by(*stage_rules, samples=()):
 def users_files(paths):
     """Users' files as inputs. Their dates count for nothing: pass `PLAN.checksums(paths)` to `step`."""
     return [ancient(path) for path in paths]
+
+
+def if_among(samples, path):
+    """A per-sample input that only `samples` have."""
+    return lambda wildcards: path.format(sample=wildcards.sample) if wildcards.sample in samples else []
+
+
+def table_if(samples, name):
+    """A table that exists only where there are such samples."""
+    return f"results/tables/{name}.tsv" if samples else []
 
 
 def needs(samples, counts):

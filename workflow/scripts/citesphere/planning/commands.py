@@ -16,8 +16,8 @@ def command_for(conda: bool) -> Callable[..., str]:
     """The param that starts a step. It takes `input` and `output`, so a change in it reruns nothing."""
     python = "python" if conda else sys.executable
 
-    def command(wildcards: Any, input: Any, output: Any, threads: int) -> str:
-        words = [python, "-P", str(PACKAGE / "__main__.py"), "step", f"--threads={threads}"]
+    def command(wildcards: Any, input: Any, output: Any) -> str:
+        words = [python, "-P", str(PACKAGE / "__main__.py"), "step"]
         for name, paths in input.items():
             words += [f"--input={name}={path}" for path in ([paths] if isinstance(paths, str) else paths)]
         words += [f"--output={name}={path}" for name, path in output.items()]
