@@ -13,7 +13,7 @@ import pytest
 from citesphere.errors import InputError
 from citesphere.layout import PACKAGE
 from citesphere.planning import memo
-from citesphere.planning.commands import memory
+from citesphere.planning.commands import check_name_for_cluster, memory
 from citesphere.planning.fingerprint import sources
 from citesphere.planning.plan import Plan
 
@@ -124,6 +124,12 @@ def test_fingerprints_cover_every_import_and_every_data_file():
 def test_fingerprints_leave_out_what_a_step_does_not_use():
     folders = {path.relative_to(PACKAGE).parts[0] for path in sources("citesphere.steps.fit")}
     assert not folders & {"readers", "signatures", "figures", "report", "planning"}
+
+
+def test_a_name_that_a_clusters_shell_would_expand_is_refused():
+    check_name_for_cluster("día 1 (a); *")
+    with pytest.raises(InputError, match="cannot be submitted"):
+        check_name_for_cluster("cost $5")
 
 
 def test_memory_grows_with_the_input_and_on_retry(tmp_path):

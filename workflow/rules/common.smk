@@ -6,19 +6,16 @@ SCRIPTS = os.path.join(str(workflow.current_basedir), "..", "scripts")
 if os.path.isdir(SCRIPTS):
     sys.path.insert(0, os.path.normpath(SCRIPTS))
 
-from citesphere.errors import InputError
 from citesphere.planning import commands, failures
 from citesphere.planning.commands import memory, minutes
 from citesphere.planning.config import gather_config
 from citesphere.planning.plan import Plan
-from citesphere.runner import FAILED, explain
+from citesphere.runner import FAILED
 
-try:
+with failures.stopping_plainly():
     if not workflow.modifier.skip_configfile:  # a module gets its config from its user
         config.update(gather_config(workflow.config_settings))
     PLAN = Plan(config)
-except (InputError, OSError) as error:
-    sys.exit(f"{FAILED}{explain(error)}")
 
 SETTINGS = PLAN.settings
 ANTIBODY_SAMPLES = PLAN.antibody_samples
@@ -29,14 +26,22 @@ FROZEN = PLAN.reference is not None
 TARGETS = {"calls": [], "signatures": [], "report": [], "reference": [], "export": []}
 
 ENVIRONMENT = "../../envs/citesphere.yaml"
+USES_CONDA = "conda" in map(str, workflow.deployment_settings.deployment_method)
 STEP = "{params.command} --threads {threads} --log {log:q} <<< {params.settings:q}"
 
 step = PLAN.step
-command = commands.command_for(conda="conda" in map(str, workflow.deployment_settings.deployment_method))
 
 
 wildcard_constraints:
     sample="[^/]+",
+
+
+def command(wildcards, input, output):
+    """The param that starts a step. It takes `input` and `output`, so a change in it reruns nothing."""
+    if workflow.non_local_exec:
+        with failures.stopping_plainly():
+            commands.check_name_for_cluster(wildcards.get("sample", ""))
+    return commands.command_line(input, output, USES_CONDA)
 
 
 def made_by(*stage_rules, samples=()):

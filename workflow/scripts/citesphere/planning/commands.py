@@ -5,25 +5,33 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from citesphere.errors import InputError
 from citesphere.layout import PACKAGE
 
+# Snakemake's cluster executors put a job's wildcards in a shell command, a list and a log pattern as they are.
+UNSAFE_ON_CLUSTER = "\"'`$,%"
 
-def command_for(conda: bool) -> Callable[..., str]:
-    """The param that starts a step. It takes `input` and `output`, so a change in it reruns nothing."""
-    python = "python" if conda else sys.executable
 
-    def command(wildcards: Any, input: Any, output: Any) -> str:
-        words = [python, "-P", str(PACKAGE / "__main__.py"), "step"]
-        for name, paths in input.items():
-            words += [f"--input={name}={path}" for path in ([paths] if isinstance(paths, str) else paths)]
-        words += [f"--output={name}={path}" for name, path in output.items()]
-        return shlex.join(words)
+def command_line(inputs: Mapping[str, Any], outputs: Mapping[str, str], conda: bool) -> str:
+    """The start of the command that runs a step on these files."""
+    words = ["python" if conda else sys.executable, "-P", str(PACKAGE / "__main__.py"), "step"]
+    for name, paths in inputs.items():
+        words += [f"--input={name}={path}" for path in ([paths] if isinstance(paths, str) else paths)]
+    words += [f"--output={name}={path}" for name, path in outputs.items()]
+    return shlex.join(words)
 
-    return command
+
+def check_name_for_cluster(sample: str) -> None:
+    """Refuse a name that would not reach a cluster job as text."""
+    if set(sample) & set(UNSAFE_ON_CLUSTER):
+        raise InputError(
+            f"The sample {sample!r} cannot be submitted to a cluster. "
+            f"Rename it in the sheet, with none of {' '.join(UNSAFE_ON_CLUSTER)}"
+        )
 
 
 def memory(base_mb: float, per_input_mb: float = 0) -> Callable[..., int]:

@@ -1,12 +1,25 @@
 """Put the cause of a failed run at the end of the terminal's output, where users look."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from citesphere.errors import InputError
 from citesphere.planning.memo import STATE
-from citesphere.runner import FAILED
+from citesphere.runner import FAILED, explain
 
 STARTED = STATE / "started"
 SHOWN = 5
+
+
+@contextmanager
+def stopping_plainly() -> Iterator[None]:
+    """Exit with just the message of a fault in the input: Snakemake adds a traceback to any exception."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"{FAILED}{explain(error)}")
 
 
 def mark_start() -> None:

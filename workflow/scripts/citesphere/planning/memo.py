@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 STATE = Path(".snakemake/citesphere")
+SLOW_BYTES = 500_000_000
 SETTLED_NS = 2 * 10**9
 
 
 def sha256(path: Path | str) -> str:
     """The checksum of a file's content."""
+    if Path(path).stat().st_size > SLOW_BYTES:
+        sys.stderr.write(f"Taking the checksum of {path}, once.\n")
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
