@@ -84,8 +84,8 @@ class SampleNull:
 
         carried = np.zeros_like(self.free)
         if len(natives) >= MIN_UNCONTROLLED_CELLS:
-            peak = uncontrolled.corrected_peaks(natives, self.background, expected).centre
-            self.likely, carried = carried_by_controls(digest, fit, shape, peak)
+            peaks = uncontrolled.corrected_peaks(natives, self.background, expected)
+            self.likely, carried = carried_by_controls(digest, fit, shape, peaks)
         self.free = digest.cross_reactive | carried
         return fit.without
 

@@ -20,10 +20,15 @@ BULK_CONTROLS = 100
 # The best of many cuts is taken, so the chance that native cells only match the controls counts this many times.
 LOOKS = 10
 MIN_NULL_SHARE = 0.3
-# Controls can widen the model's tail, but a lucky few cannot narrow it.
-MODEL_TAIL = special.ndtr(-GRID)[:, None]
-# The tail that is assumed where no controls show it: that of scores 10% wider than the model's.
-ASSUMED_TAIL = special.ndtr(-np.minimum(GRID, GRID / 1.1))[:, None]
+
+
+def model_tail(controls: np.ndarray) -> np.ndarray:
+    """The normal tail, widened by the standard error of a spread that was fitted to this many controls."""
+    return special.ndtr(-np.minimum(GRID[:, None], GRID[:, None] / (1 + 1 / np.sqrt(2 * np.maximum(controls, 1)))))
+
+
+# Where no controls show the tail, the model is trusted as if it had 50.
+ASSUMED_TAIL = model_tail(np.array([50]))
 
 
 class Passing(NamedTuple):
@@ -47,7 +52,8 @@ def singlets(bright: np.ndarray) -> np.ndarray:
 def p_values(pooled: np.ndarray, own: np.ndarray, held_out: int = 0) -> np.ndarray:
     """The p-value of each level in one sample. With `held_out` 1, it is that of a control without itself."""
     rate, _ = _passing_rate(np.maximum(pooled - held_out, 0), np.maximum(own - held_out, 0), 0)
-    return np.minimum.accumulate(np.clip(rate, MODEL_TAIL, 1), axis=0)
+    # Controls can widen the model's tail, but a lucky few cannot narrow it.
+    return np.minimum.accumulate(np.clip(rate, model_tail(pooled[0]), 1), axis=0)
 
 
 def least_fdr(natives: np.ndarray, pooled: np.ndarray, own: np.ndarray) -> np.ndarray:
