@@ -8,6 +8,7 @@ call on a few cells are not timed. Only citesphere computes p-values, q-values a
 """
 
 import argparse
+import gc
 import json
 import os
 import subprocess
@@ -93,6 +94,7 @@ def measure(folder, tool, values, number, size):
 
     TOOLS[tool](annotated(matrix[: 2 * BLOCK].copy()), {"set0": sets["set0"]}, values == "counts")
     data = annotated(matrix)
+    gc.collect()  # or the imports' garbage is collected on the clock
     before, start = resident_mb(), time.process_time()
     scores, result_bytes = TOOLS[tool](data, sets, values == "counts")
     seconds = time.process_time() - start
