@@ -16,7 +16,7 @@ from citesphere.summaries.batch import mixing_score, principal_components
 from citesphere.summaries.expected import null_shares
 from citesphere.summaries.histograms import COUNT_BINS, EDGES, count_bins, histogram
 from citesphere.summaries.records import Summary, load_record
-from citesphere.summaries.wording import listed, percent
+from citesphere.summaries.wording import listed, natural, percent
 from report.names import ANTIBODIES, SAMPLES
 
 
@@ -175,6 +175,7 @@ def test_mixing_is_not_fooled_by_unequal_samples():
 
 
 def test_wording():
+    assert sorted(["day 10", "Day 2", "1", "01"], key=natural) == ["01", "1", "Day 2", "day 10"]
     shares = [0, 0.0004, 0.05, 0.0234, 0.456, 0.998, 1, np.nan]
     assert list(map(percent, shares)) == ["0%", "<0.1%", "5%", "2.3%", "46%", ">99%", "100%", "n/a"]
     assert [listed(words, 2) for words in ("", "a", "abc", "abcde")] == ["", "a", "a, b and c", "a, b and 3 more"]

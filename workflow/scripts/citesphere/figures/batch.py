@@ -11,7 +11,7 @@ from citesphere.summaries.batch import ROLES
 from citesphere.summaries.overview import Overview
 
 _TITLES = {"control": "Control cells", "native": "Native cells"}
-_MOST_NAMED_SAMPLES = 16
+_MOST_SAMPLES = 12
 
 
 def _stages(overview: Overview) -> list[str]:
@@ -44,31 +44,32 @@ def proportions(overview: Overview) -> Figure | None:
     experiment, batch, roles, stages = overview.experiment, overview.batch, _roles(overview), _stages(overview)
     if not roles:
         return None
-    count, samples = len(batch.featured), len(experiment.samples)
+    angles = np.nan_to_num([sample["batch"]["angle"] if sample["batch"] else -1 for sample in experiment.samples])
+    shown = np.sort(np.argsort(-angles, kind="stable")[:_MOST_SAMPLES])
+    count, samples = len(batch.featured), len(shown)
     figure, grid = panels(len(roles), count, 1.2 + 1.9 * len(roles), width=max(2.25 * count, 5), sharex=True)
     key = [(when.capitalize(), colour) for when, colour in zip(stages, (GREY, NATIVE), strict=False)]
     for row, (r, role) in zip(grid, roles, strict=True):
         for f, axes in enumerate(row):
             for stage, (_, colour) in enumerate(key):
                 x = np.arange(samples) + 0.36 * (stage - (len(key) - 1) / 2)
-                _boxes(axes, x, batch.boxes[stage, r, :, f], colour)
+                _boxes(axes, x, batch.boxes[stage, r, shown, f], colour)
             axes.set(xlim=(-0.6, samples - 0.4), ylim=(0, None))
             axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
             axes.locator_params(axis="y", nbins=4)
         row[0].set_ylabel(f"{_TITLES[role]}:\nshare of counts")
     for top, bottom, j in zip(grid[0], grid[-1], batch.featured, strict=True):
         top.set_title(short(experiment.antibodies[j]))
-        if samples <= _MOST_NAMED_SAMPLES:
-            name_ticks(bottom, experiment.names, 7 if samples <= 10 else 5.5)
-        else:
-            bottom.set(xticks=[], xlabel=f"{samples} samples")
+        name_ticks(bottom, [experiment.names[s] for s in shown], 7 if samples <= 8 else 6)
+    if samples < len(angles):
+        figure.suptitle(f"The {samples} of {len(angles)} samples that were corrected most", fontsize=9)
     legend(figure, key, place="lower")
     return figure
 
 
 def _boxes(axes: Axes, x: np.ndarray, percentiles: np.ndarray, colour: str) -> None:
     lowest, lower, median, upper, highest = percentiles.T
-    width = float(np.clip(36 / len(x), 0.5, 9))
-    axes.vlines(x, lowest, highest, colour, linewidth=min(0.8, width / 3))
+    width = min(36 / len(x), 9)
+    axes.vlines(x, lowest, highest, colour, linewidth=0.7)
     axes.vlines(x, lower, upper, colour, linewidth=width)
     axes.plot(x, median, "_", color="white", markersize=width, markeredgewidth=1)

@@ -15,16 +15,15 @@ _MOST_EMBEDDED = 5
 
 def signature_scores(overview: Overview) -> Figure | None:
     experiment = overview.experiment
-    columns = overview.leading_signatures[:MOST_ROWS]
-    if not columns:
-        return None
-    columns = sorted(columns)
+    columns = sorted(overview.leading_signatures[:MOST_ROWS])
     tables = {"By label": experiment.signatures_by_label} if experiment.labelled else {}
-    if len(experiment.samples) > 1 or not tables:
+    if len(experiment.samples) > 1:
         tables["By sample"] = experiment.signatures_by_sample
+    if not columns or not tables:
+        return None
     rows = [table.commonest(MOST_ROWS) for table in tables.values()]
     means = [table.mean[own][:, columns] for table, own in zip(tables.values(), rows, strict=True)]
-    limit = max(np.abs(np.nan_to_num(values)).max(initial=1e-6) for values in means)
+    limit = max(np.abs(np.nan_to_num(values)).max(initial=0.1) for values in means)
     sizes = [max(len(own), 1) for own in rows]
     width = float(np.clip(3.6 + 0.35 * len(columns), 5, WIDTH))
     figure, grid = panels(len(tables), 1, 1.9 + 0.19 * sum(sizes), width, sharex=True, height_ratios=sizes)
@@ -32,6 +31,8 @@ def signature_scores(overview: Overview) -> Figure | None:
         names = label_names(table, own), [experiment.signatures[k] for k in columns]
         image = heat_map(axes, values, *names, cmap="RdBu_r", vmin=-limit, vmax=limit)
         axes.set_title(title if len(own) == len(table.labels) else f"{title}: the {len(own)} largest")
+    if len(columns) < len(overview.leading_signatures):
+        grid[-1, 0].set_xlabel(f"The {len(columns)} most called of {len(experiment.signatures)} signatures")
     colour_bar(figure, image, grid, "Mean score", sum(sizes))
     return figure
 

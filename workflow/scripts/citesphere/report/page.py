@@ -44,6 +44,7 @@ def render(overview: Overview, figures: Path, settings: Mapping[str, Any]) -> st
     return environment.get_template("page.html").render(
         **vars(overview),
         settings=settings,
+        partners={pair["signature"]: pair for pair in overview.pairs},
         version=__version__,
         figures={path.stem: _figure(path, settings["figures"]["dpi"]) for path in figures.glob("*.png")},
         totals={key: int(experiment.fact(key).sum()) for key in ("native", "controls", "excluded", "empty_droplets")},
@@ -73,8 +74,9 @@ def _figure(path: Path, dpi: int) -> Row:
 
 
 def _bars(shares: list[float]) -> str:
-    """An SVG path of one bar a sample, each 1 wide and up to 100 tall."""
-    return "".join(f"M{s + 0.5} 100v-{100 * share:.0f}" for s, share in enumerate(shares) if share >= 0.005)
+    """An SVG path of one bar a sample, each 1 wide, and the tallest 100."""
+    largest = np.nan_to_num(shares).max()
+    return "".join(f"M{s + 0.5} 100v-{100 * share / largest:.0f}" for s, share in enumerate(shares) if share > 0)
 
 
 def _ledger(samples: list[Row]) -> list[tuple[tuple[str, str], int]]:

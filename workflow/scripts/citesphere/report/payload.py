@@ -15,7 +15,8 @@ from citesphere.summaries.overview import Overview
 from citesphere.summaries.records import Row
 from citesphere.summaries.wording import listed, percent
 
-_MOST_LABELS = 40
+_MOST_LABELS = 60
+_MOST_SIGNATURES = 100
 
 
 def payload(overview: Overview, method: str) -> Row:
@@ -25,10 +26,11 @@ def payload(overview: Overview, method: str) -> Row:
     by_sample, sample_key = sample_colours(overview)
     placed = np.isfinite(cells.embedding[shown]).any()
     markers = [_antibody(overview, j, shown, method) for j in range(len(experiment.antibodies))]
-    markers += [_signature(overview, k, shown) for k in overview.leading_signatures]
+    markers += [_signature(overview, k, shown) for k in overview.leading_signatures[:_MOST_SIGNATURES]]
     return {
         "samples": experiment.names,
         "controlName": experiment.control_name,
+        "labelName": "RNA signature" if "signature" in experiment.fact("label_source") else "label",
         "countName": "Corrected counts" if method == "paper" and experiment.corrected else "Counts",
         "positions": POSITIONS.round(4).tolist(),
         "palette": {name.lower(): value for name, value in vars(palette).items() if name.isupper()},

@@ -19,6 +19,7 @@ from citesphere.summaries.problems import Evidence, find_problems
 from citesphere.summaries.records import Row, Summary, load_record, save_record
 from citesphere.summaries.results import table
 from citesphere.summaries.showcase import showcase
+from citesphere.summaries.wording import natural
 from citesphere.tables import write_table
 
 _LABEL_COLUMNS = ("sample", "label", "label_source", "antibody", "cells", "positive_cells", "positive_fraction", "mean")
@@ -27,13 +28,14 @@ _LABEL_COLUMNS = ("sample", "label", "label_source", "antibody", "cells", "posit
 def run(job: Job) -> None:
     names = ("background", "batch", "crosstalk", "gates", "genes")
     tables = {name: [row for path in job.inputs[name] for row in table(path)] for name in names}
-    summaries = list(_summaries(job, {row["sample"] for row in tables["batch"] if row["in_consensus"] == "True"}))
+    in_consensus = {row["sample"] for row in tables["batch"] if row["in_consensus"] == "True"}
+    summaries = sorted(_summaries(job, in_consensus), key=lambda summary: natural(summary.facts["sample"]))
     experiment = pool(summaries)
-    pairs = agreement.agreement_rows(experiment, _chosen_pairs(job.settings["figures"]["pairs"], experiment))
-    overview = _overview(experiment, tables, [row for row in pairs if row["pair"]], job.settings)
+    pairs = agreement.partners(experiment, _chosen_pairs(job.settings["figures"]["pairs"], experiment))
+    overview = _overview(experiment, tables, list(agreement.agreement_rows(experiment, pairs)), job.settings)
     save_record(job.outputs["overview"], overview)
     write_table(job.outputs["labels"], _LABEL_COLUMNS, (row for one in summaries for row in _label_rows(one)))
-    write_table(job.outputs["agreement"], agreement.COLUMNS, pairs)
+    write_table(job.outputs["agreement"], agreement.COLUMNS, agreement.agreement_rows(experiment, pairs, every=True))
     write_table(job.outputs["mixing"], ("role", "condition", "raw", "corrected", "expression"), overview.batch.mixing)
     problems = (problem | {"antibodies": "; ".join(problem["antibodies"])} for problem in overview.problems)
     write_table(job.outputs["problems"], ("level", "kind", "title", "antibodies", "detail", "action"), problems)

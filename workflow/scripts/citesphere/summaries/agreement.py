@@ -1,6 +1,6 @@
 """Signature calls set against antibody calls, so that RNA and protein check each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -21,21 +21,21 @@ def correlations(joint: np.ndarray) -> np.ndarray:
     return ratio(both * neither - antibody * signature, np.sqrt(joint.sum(0).prod(0) * joint.sum(1).prod(0)))
 
 
-def agreement_rows(experiment: Experiment, chosen: Mapping[int, int]) -> list[Row]:
-    """A row for each signature and antibody. `pair` marks a signature's partner: `chosen`, or the `best` target."""
+def partners(experiment: Experiment, chosen: Mapping[int, int]) -> dict[tuple[int, int], str]:
+    """Each signature's antibody, as positions: the one `chosen`, or else the `best` target, if any is good enough."""
+    phi = np.nan_to_num(correlations(experiment.joint)) * (experiment.column("kind", "") == "target").any(axis=0)
+    matched = [k for k, own in enumerate(phi) if k not in chosen and own.max(initial=0) >= LEAST_CORRELATION]
+    pairs = {(k, int(phi[k].argmax())): "best" for k in matched} | dict.fromkeys(chosen.items(), "chosen")
+    return dict(sorted(pairs.items()))
+
+
+def agreement_rows(experiment: Experiment, pairs: Mapping[tuple[int, int], str], every: bool = False) -> Iterator[Row]:
+    """A row for each of `pairs`, or for `every` signature and antibody, that were measured on the same cells."""
     phi = correlations(experiment.joint)
-    targets = (experiment.column("kind", "") == "target").any(axis=0)
-    rows = []
-    for k, j in np.argwhere(experiment.joint.sum(axis=(0, 1)) > 0).tolist():
+    for k, j in np.ndindex(phi.shape) if every else pairs:
         (neither, antibody), (signature, both) = experiment.joint[:, :, k, j].astype(int).tolist()
-        if k in chosen:
-            pair = "chosen" if chosen[k] == j else ""
-        else:
-            best = np.argmax(np.nan_to_num(phi[k]) * targets)
-            pair = "best" if best == j and targets[j] and phi[k, j] >= LEAST_CORRELATION else ""
-        values = (
-            *(experiment.signatures[k], experiment.antibodies[j], pair, both, signature, antibody, neither),
-            *(float(phi[k, j]), float(ratio(both, both + signature)), float(ratio(antibody, antibody + neither))),
-        )
-        rows.append(dict(zip(COLUMNS, values, strict=True)))
-    return rows
+        given, otherwise = ratio([both, antibody], [both + signature, antibody + neither]).tolist()
+        if both + signature + antibody + neither:
+            names = experiment.signatures[k], experiment.antibodies[j], pairs.get((k, j), "")
+            values = (*names, both, signature, antibody, neither, float(phi[k, j]), given, otherwise)
+            yield dict(zip(COLUMNS, values, strict=True))

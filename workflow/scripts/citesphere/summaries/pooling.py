@@ -8,6 +8,7 @@ import numpy as np
 
 from citesphere.sphere import RADIUS, riemannian_mean
 from citesphere.summaries.records import ByLabel, Cells, Histograms, Row, Summary, ratio
+from citesphere.summaries.wording import natural
 
 _SUBSAMPLE_ENTRIES = 3_000_000
 _VALUES = ("counts", "corrected", "expression", "qvalue")
@@ -140,7 +141,7 @@ def _merge(parts: Sequence[ByLabel], labels: list[str] | None = None, on_sphere:
     cells, positive, mean = (
         np.concatenate([vars(part)[key] for part in parts]) for key in ("cells", "positive", "mean")
     )
-    labels = labels or sorted(set(own), key=lambda label: (not label, label.casefold(), label))
+    labels = labels or sorted(set(own), key=lambda label: (not label, natural(label)))
     merged = np.zeros((3, len(labels), cells.shape[1]))
     for row, label in enumerate(labels):
         rows = own == label

@@ -280,7 +280,7 @@ def _panels_differ(evidence: Evidence) -> Iterator[Row]:
         yield _problem(
             "note",
             "panels_differ",
-            f"Not every sample measured {_antibodies(rows)}",
+            f"Some samples lack {_antibodies(rows)}",
             "Each was tested where it was measured, and left out of the batch correction.",
             "If one antibody goes by two names, give it one alias in the antibody table.",
             rows,

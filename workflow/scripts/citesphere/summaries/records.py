@@ -51,8 +51,8 @@ class Histograms:
     """Cells in each bin, as antibodies by bins. In an overview, samples come first.
 
     `controls` are empty droplets where those are the only controls. `null_*` is what the fitted null expects of the
-    controls, and of as many native cells as were not called. `pvalues_*` have equal bins from 0 to 1, and the rest
-    those of `histograms.EDGES`.
+    controls, and of as many native cells as were not called (a tenth at least). `pvalues_*` have equal bins from 0 to
+    1, and the rest those of `histograms.EDGES`.
     """
 
     native: np.ndarray

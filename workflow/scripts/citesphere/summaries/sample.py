@@ -166,7 +166,7 @@ def _histograms(calls: Calls, groups: Mapping[str, np.ndarray], rows: np.ndarray
     for name, group in groups.items():
         shares = null_shares(background[group[rows]], calls.var["alpha"], calls.var["omega"])
         uncalled = group.sum() - (sums["called"].sum(axis=1, keepdims=True) if name == "native" else 0)
-        sums[f"null_{name}"] += uncalled * shares
+        sums[f"null_{name}"] += np.maximum(uncalled, group.sum() / 10) * shares
     return Histograms(**{name: values.astype(np.float32) for name, values in sums.items()})
 
 

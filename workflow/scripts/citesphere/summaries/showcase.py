@@ -8,6 +8,7 @@ from citesphere.nulls import Model, fit_nulls
 from citesphere.sphere import riemannian_mean, to_sphere
 from citesphere.summaries.pooling import Experiment
 from citesphere.summaries.records import Cells, Row
+from citesphere.summaries.wording import natural
 from citesphere.transforms import SizeFactor, clr, clr_seurat, posterior_mean, size_factors
 
 _LEAST_CONTROLS = 20
@@ -72,11 +73,12 @@ def distinct_antibodies(cells: Cells, rows: list[Row], first: list[int], number:
     floor = 1e-3 * targets + 1e-6 * level.sum(axis=0) / (1 + level.sum())
     merit = targets * np.maximum(gap, 0) ** 2 * np.sqrt(on * off) / max(len(native), 1)
     picked = list(first)
-    while len(picked) < min(number, len(rows)):
+    failed = [j for j, row in enumerate(rows) if row["verdict"] == "failed" and j not in first]
+    while len(picked) < min(number, len(rows) - len(failed)):
         rivals = picked[len(picked) // 3 * 3 :]
         fresh = (called & ~called[:, rivals].any(axis=1, keepdims=True)).sum(axis=0) / np.maximum(on, 1)
         score = merit * (fresh**2 + 0.05) + floor
-        score[picked] = -1
+        score[picked + failed] = -1
         picked.append(int(score.argmax()))
     return picked
 
@@ -88,7 +90,7 @@ def _groups(experiment: Experiment, antibodies: list[int]) -> tuple[list[str], n
     group = np.where(cells.role == "control", -1, -2)
     if experiment.labelled:
         names, sizes = np.unique(cells.label[native & (cells.label != "")], return_counts=True)
-        groups = sorted(names[np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]].tolist(), key=str.casefold)
+        groups = sorted(names[np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]].tolist(), key=natural)
         members = [cells.label == name for name in groups]
     else:
         groups = [f"{experiment.antibodies[j]}+ only" for j in antibodies]
@@ -140,7 +142,9 @@ def _transforms(experiment: Experiment, antibodies: list[int], model: Model) -> 
         size = size_factors(counts, kind, np.flatnonzero(control) if control.any() else None)
         fitted = np.flatnonzero(background.any(axis=1))
         nulls = fit_nulls(shown[fitted], (size[:, None] * background)[fitted], model)
-        return np.log10(posterior_mean(shown, size, nulls))
+        # An antibody whose background has no counts has no null, and gets NaN.
+        with np.errstate(invalid="ignore"):
+            return np.log10(posterior_mean(shown, size, nulls))
 
     ratios = [transform(counts)[:, : len(antibodies)] for transform in (clr, clr_seurat)]
     transforms[:, rows] = [*ratios, posterior("arithmetic"), posterior("geometric")]

@@ -1,6 +1,7 @@
 """Numbers and lists in plain words."""
 
 import math
+import re
 from collections.abc import Iterable
 
 
@@ -13,6 +14,11 @@ def percent(share: float | None) -> str:
     if 0.995 <= share < 1:
         return ">99%"
     return f"{round(100 * share, 1 if share < 0.1 else 0):g}%"
+
+
+def natural(name: str) -> tuple[str, str]:
+    """A key that sorts "day 2" before "day 10", whatever the case."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -75,7 +75,7 @@ async function showAntibody(index) {
     panel(single ? "Counts" : "All samples", single ? samples[0].summary + cutoffText(cutoff) : "", countHistogram(all, edges, { title: data.countName, height: 200, cutoff })),
     panel("p-values", "", pvalueHistogram(all)),
   ];
-  if (labels.length) plots.push(panel("Positive by label", "", labelBars(labels)));
+  if (labels.length) plots.push(panel(`Positive by ${data.labelName}`, "", labelBars(labels)));
   const bySample = samples.map(({ summary, cutoff }, s) =>
     panel(data.samples[s], summary + cutoffText(cutoff), countHistogram(mapValues(bins, (rows) => rows[s]), edges, { height: 120, cutoff })),
   );
