@@ -3,14 +3,6 @@ from importlib.metadata import version as installed_version
 from citesphere.figures.captions import CAPTIONS
 
 
-def if_among(samples, path):
-    return lambda wildcards: path.format(sample=wildcards.sample) if wildcards.sample in samples else []
-
-
-def table_if(samples, name):
-    return f"results/tables/{name}.tsv" if samples else []
-
-
 rule summarise:
     """Reduce one sample's results to histograms, tables by label and a subsample."""
     input:
