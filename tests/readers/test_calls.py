@@ -5,13 +5,23 @@ import numpy as np
 import pytest
 
 from citesphere.initialise import initialise
-from readers.saving import FORMATS, SPECIES, simulated
+from readers.saving import (
+    SPECIES,
+    antibody_table,
+    cellranger2_mex_and_cite_seq_count,
+    cellranger_h5,
+    rhapsody_csv,
+    save,
+    simulated,
+    table_with_species,
+)
 from running import snakemake, write_experiment
 
 
-def test_one_sample_saved_in_each_format_gives_identical_calls(tmp_path):
-    rows = []
-    for saver in FORMATS:
+def test_one_sample_saved_in_several_formats_gives_identical_calls(tmp_path):
+    """These differ in what the read step hands on. test_formats shows that the others hand on the same."""
+    rows, savers = [], [cellranger_h5, cellranger2_mex_and_cite_seq_count, rhapsody_csv, table_with_species]
+    for saver in savers:
         (tmp_path / saver.__name__).mkdir()
         rows.append({"sample": saver.__name__, **saver(tmp_path / saver.__name__, simulated(cells=600))})
     # BD Rhapsody's antibody names hold their gene and tag as well.
@@ -20,12 +30,31 @@ def test_one_sample_saved_in_each_format_gives_identical_calls(tmp_path):
     snakemake(write_experiment(tmp_path, rows, species=SPECIES, antibodies={"table": "antibodies.tsv"}), "calls")
 
     first, *others = (anndata.read_h5ad(path) for path in (tmp_path / "results/samples").glob("*.h5ad"))
-    assert len(others) == len(FORMATS) - 1
+    assert len(others) == len(savers) - 1
     assert first.layers["positive"].mean() > 0.05
     for other in others:
         assert other.var_names.equals(first.var_names)
         for layer in ("positive", "qvalue", "corrected"):
             np.testing.assert_array_equal(other.layers[layer], first.layers[layer])
+
+
+def test_blank_antibodies_blank_cells_and_other_tags_change_nothing_else(tmp_path):
+    sample = simulated(cells=600)
+    table = antibody_table(sample).assign(species=sample.species)
+    messy = table.assign(none=0, few=np.arange(600) % 300 == 0, HTO1=np.arange(600) * 9, unmapped=5000).iloc[:, ::-1]
+    messy = messy.astype({"few": int})
+    messy.loc["blank"] = dict.fromkeys(messy, 0) | {"species": "human", "HTO1": 50}
+    files = {"clean": save(table, tmp_path / "clean.csv"), "messy": save(messy, tmp_path / "messy.csv")}
+    rows = [{"sample": name, "counts": path} for name, path in files.items()]
+    snakemake(write_experiment(tmp_path, rows, species=SPECIES), "calls")
+
+    clean, found = (anndata.read_h5ad(tmp_path / f"results/samples/{name}.h5ad") for name in files)
+    assert set(found.var_names) == {*clean.var_names, "none", "few"}
+    assert found.obs.loc["blank", ["role", "reason"]].tolist() == ["excluded", "no counts"]
+    assert found.obs["total_counts"].sum() == sample.counts.sum() + 2
+    assert all(found.var.loc[["none", "few"], "note"])
+    assert not found[:, ["none", "few"]].layers["positive"].any()
+    assert (found[clean.obs_names, clean.var_names].layers["positive"] == clean.layers["positive"]).mean() > 0.995
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -68,6 +68,11 @@ def test_a_bad_mex_is_refused(tmp_path, body, message):
         read_counts(small_mex(tmp_path, body))
 
 
+def test_an_entry_stored_twice_is_summed(tmp_path):
+    tags = read_counts(small_mex(tmp_path, "2 3 4\n2 1 1\n1 1 2\n1 1 3\n2 3 4\n")).tags
+    assert (tags.nnz, tags.toarray().tolist()) == (3, [[5, 1], [0, 0], [0, 4]])
+
+
 def test_a_mex_without_its_lists(tmp_path):
     (small_mex(tmp_path, "2 3 0\n") / "barcodes.tsv").unlink()
     with pytest.raises(InputError, match=r"needs barcodes.tsv"):

@@ -240,9 +240,20 @@ def test_a_table_of_empty_droplets_is_kept_and_thinned(tmp_path, lane, monkeypat
         run_read(tmp_path, counts, empty=counts)
 
 
+@pytest.mark.parametrize("antibodies", [1, 3, 8])
+@pytest.mark.parametrize("background", [0.3, 5])
+def test_a_bright_marker_on_a_few_cells_is_not_an_unfiltered_matrix(antibodies, background):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(background, (30_000, antibodies))
+    counts[:3000, 0] += 2000
+    assert not droplets.antibodies_look_unfiltered(counts.sum(axis=1), counts.__getitem__)
+    counts[:3000] += 30
+    assert droplets.antibodies_look_unfiltered(counts.sum(axis=1), counts.__getitem__) == (antibodies > 1)
+
+
 def test_small_cells_are_kept_beside_large_ones():
     rng = np.random.default_rng(0)
     depth = np.r_[rng.poisson(40_000, 300), rng.poisson(1500, 5000), rng.poisson(40, 60_000), rng.poisson(1, 10**5)]
-    assert droplets.looks_unfiltered(depth)
-    assert not droplets.looks_unfiltered(depth[:5300])
+    assert droplets.rna_looks_unfiltered(depth)
+    assert not droplets.rna_looks_unfiltered(depth[:5300])
     assert (depth >= droplets.least_cell(depth)).sum() == 5300

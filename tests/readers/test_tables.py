@@ -159,9 +159,11 @@ def test_numeric_columns_about_cells_are_not_antibodies(tmp_path):
     assert counts.embedding.tolist() == [[0.5, -1], [1.5, 2]]
 
 
-def test_marked_antibodies_among_genes(tmp_path):
+@pytest.mark.parametrize("count", [300, 800])
+def test_marked_antibodies_among_genes(tmp_path, count):
     sample = simulated()
-    table = pd.concat([rna_table(sample), antibody_table(sample).add_suffix("_TotalSeqB")], axis=1)
+    genes = rna_table(sample).iloc[:, :count].set_axis([f"G{number}" for number in range(count)], axis=1)
+    table = pd.concat([genes, antibody_table(sample).add_suffix("_TotalSeqB")], axis=1)
     path = save(table.T, tmp_path / "a.csv")
     assert (survey(path).has_rna, survey(path).has_antibodies) == (True, True)
     np.testing.assert_array_equal(read_counts(path).dense_tags(), sample.counts)

@@ -1,23 +1,38 @@
 """Tell cells from empty droplets by their total counts."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 MAX_EMPTY = 20_000
 
 
-def looks_unfiltered(depth: np.ndarray, antibodies: int | None = None) -> bool:
-    """Whether most barcodes are not cells. `depth` is RNA counts, or the counts of that many `antibodies`."""
-    if len(depth) < 1000:
-        return False
+def _deep(depth: np.ndarray) -> np.ndarray:
+    """Mark the barcodes far above a low median, if they hold a good part of all counts."""
     median = max(float(np.median(depth)), 1)
-    deep = depth[depth >= 15 * median]
-    if antibodies is None:
-        return median < 200 and (deep >= 100).sum() >= 20 and deep.sum() > 0.2 * depth.sum()
-    # A bright marker in a small panel, or a few aggregates, also leave most counts in a few barcodes.
-    if antibodies < 5:
-        return len(depth) > 100_000 and median <= 2
-    many = len(deep) >= max(100, 0.01 * len(depth) if median > 10 else 0)
-    return median < 200 and many and deep.sum() > (0.5 if median > 10 else 0.2) * depth.sum()
+    deep = depth >= 15 * median
+    return deep & (len(depth) >= 1000 and median < 200 and depth[deep].sum() > 0.2 * depth.sum())
+
+
+def rna_looks_unfiltered(depth: np.ndarray) -> bool:
+    """Whether most barcodes are not cells, from each one's RNA counts."""
+    return bool((depth[_deep(depth)] >= 100).sum() >= 20)
+
+
+def antibodies_look_unfiltered(totals: np.ndarray, counts_at: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """The same from antibody totals. `counts_at` gives the antibody counts of some rows.
+
+    Bright markers and aggregates also put most counts in a few barcodes. But cells among droplets are many, and hold
+    more of their dimmest antibodies too.
+    """
+    deep, median = _deep(totals), np.median(totals)
+    if deep.sum() < max(100, 0.01 * len(totals) if median > 10 else 0):
+        return False
+    if len(totals) > 100_000 and median <= 10:
+        return True
+    groups = (np.sort(counts_at(thin(np.flatnonzero(rows)))) for rows in (deep, totals <= median))
+    high, low = (counts[:, : counts.shape[1] // 2].sum(axis=1).mean() for counts in groups)
+    return bool(high > 5 * low + 1)
 
 
 def typical(totals: np.ndarray) -> float:

@@ -17,7 +17,7 @@ import pandas as pd
 from citesphere import __version__, store
 from citesphere.readers.matrix import row_blocks
 
-_BLOCK = 1 << 21
+_BLOCK = 1 << 19
 
 
 @dataclass(frozen=True)

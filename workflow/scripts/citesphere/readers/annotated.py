@@ -80,10 +80,10 @@ def _features(path: Path, var: h5py.HLObject, modality: str | None, options: Opt
     def first(*keys: str) -> list[str] | None:
         return next((column(path, var, key, len(names)).tolist() for key in keys if key in present), None)
 
-    found = classify(names, types := first("feature_types", "feature_type"), options.features)
+    types, ids = first("feature_types", "feature_type"), first("gene_ids", "gene_id")
+    found = classify(names, types, options.features)
     if modality and (types is None or modality == HASHTAG or {OTHER, IGNORED} >= set(map(of_type, types))):
         found = [modality] * len(names)
-    ids = first("gene_ids", "gene_id")
     if symbols := first("gene_symbols", "gene_symbol", "feature_name", "gene_name"):
         ids = ids or names
         names = [new or old if kind == GENE else old for new, old, kind in zip(symbols, names, found, strict=True)]

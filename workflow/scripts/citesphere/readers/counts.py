@@ -90,9 +90,14 @@ class Counts:
         check_size(self.path, "antibody counts (cells times tags)", len(self) * len(self.names))
         return self.tags if isinstance(self.tags, np.ndarray) else self.tags.toarray()
 
+    @property
+    def in_panel(self) -> np.ndarray:
+        """Marks the tags that are targets or isotypes."""
+        return np.isin(self.kinds, ("target", "isotype"))
+
     def antibody_totals(self) -> np.ndarray:
         """Each barcode's counts over the targets and isotypes."""
-        return row_sums(self.tags, np.isin(self.kinds, ("target", "isotype")))
+        return row_sums(self.tags, self.in_panel)
 
     def depth(self) -> np.ndarray:
         """What tells a cell from an empty droplet: RNA counts where there are any, else antibody counts."""

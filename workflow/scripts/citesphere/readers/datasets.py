@@ -11,7 +11,7 @@ from isal import isal_zlib
 from citesphere.readers.counts import text
 from citesphere.readers.files import damaged
 from citesphere.readers.limits import check_shape, check_size
-from citesphere.readers.matrix import Matrix, as_counts, csr, describe
+from citesphere.readers.matrix import Matrix, as_counts, csr, describe, sum_repeats
 
 _SLICE = 1 << 17
 
@@ -53,7 +53,7 @@ def read_compressed(
         return as_counts(values, path, place)
 
     indices = _read_int32(group["indices"], check_indices, threads)
-    matrix = csr(_read_int32(group["data"], check_data, threads), indices, indptr, minor)
+    matrix = sum_repeats(csr(_read_int32(group["data"], check_data, threads), indices, indptr, minor))
     return matrix.T.tocsr() if by_feature else matrix
 
 

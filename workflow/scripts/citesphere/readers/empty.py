@@ -1,6 +1,7 @@
 """The sheet's `empty`: a table of empty droplets, or an unfiltered matrix to pick them from."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -40,8 +41,8 @@ def empty_counts(droplets: Droplets, cells: Counts) -> tuple[np.ndarray, str]:
     """The empty droplets' counts in the order of the cells' tags, and a note on how they were picked."""
     counts = droplets.counts
     position = {name: column for column, name in enumerate(counts.names)}
-    for name, kind in zip(cells.names, cells.kinds, strict=True):
-        if name not in position and kind in ("target", "isotype"):
+    for name in compress(cells.names, cells.in_panel):
+        if name not in position:
             raise InputError(
                 f"{counts.path} lacks the antibody '{name}' of {cells.path}. {suggest(name, position)} "
                 "Give empty droplets that were counted with the same panel and names."

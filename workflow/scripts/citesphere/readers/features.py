@@ -16,7 +16,7 @@ _TYPES = {
     **dict.fromkeys(("peaks", "atac"), IGNORED),
 }
 _MARKED = re.compile(r"\|(p|st)AbO$|total[-_. ]?seq|_total[a-d]$|^(ADT|CITE|PROT)[-_]|[-_.](ADT|PROT)$", re.I)
-_GENE_ID = re.compile(r"ENS[A-Z]*G\d{6}|^(hg\d\d|mm\d\d|GRC[hm]\d\d)[-_]")
+_GENE_ID = re.compile(r"ENS[A-Z]*G\d{6}|^(hg\d\d|mm\d\d|GRC[hm]\d\d|HUMAN|MOUSE)[-_]")
 
 
 def of_type(feature_type: str) -> str:
@@ -35,15 +35,19 @@ def classify(names: Sequence[str], types: Sequence[str] | None = None, holds: st
         known = {name: of_type(name) for name in set(types)}
         if set(known.values()) != {OTHER}:
             return [known[name] for name in types]
-    if holds == "antibodies" and not _shows_genes(names):
-        return [ANTIBODY] * len(names)
-    if holds == "auto" and len(names) <= LARGEST_PANEL and not _shows_genes(names):
+    # BD Rhapsody marks every antibody, so the rest are genes.
+    rhapsody = any(name.lower().endswith("|pabo") for name in names)
+    if not rhapsody and (holds == "antibodies" or (holds == "auto" and not _has_genes(names))):
         return [ANTIBODY] * len(names)
     return [ANTIBODY if is_marked(name) else GENE for name in names]
 
 
-def _shows_genes(names: Sequence[str]) -> bool:
-    """BD Rhapsody marks every antibody, so the rest are genes; so are features with gene ids."""
-    if any(name.lower().endswith("|pabo") for name in names):
+def _has_genes(names: Sequence[str]) -> bool:
+    """A short list has genes if it has gene ids, or a panel that is marked off from many other names."""
+    if len(names) > LARGEST_PANEL or 2 * sum(bool(_GENE_ID.search(name)) for name in names) > len(names):
         return True
-    return 2 * sum(bool(_GENE_ID.search(name)) for name in names) > len(names)
+    marked = [name for name in names if is_marked(name) and re.search(r"(?<![a-z])cd\d", name, re.I)]
+    unmarked = [name for name in names if not is_marked(name)]
+    if len(marked) < 3 or len(unmarked) < max(50, 2 * len(marked)):
+        return False
+    return 5 * sum(name.upper().startswith("CD") for name in unmarked) < len(unmarked)

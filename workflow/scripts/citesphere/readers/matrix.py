@@ -80,6 +80,17 @@ def row_blocks(indptr: np.ndarray) -> Iterator[tuple[int, int]]:
     return pairwise(edges)
 
 
+def sum_repeats(matrix: Matrix) -> Matrix:
+    """Add up entries that are stored twice. Rows that descend, as Cell Ranger's do, have none and need no sort."""
+    indices, indptr = matrix.indices, matrix.indptr
+    for start, stop in row_blocks(indptr):
+        rises = np.flatnonzero(np.diff(indices[indptr[start] : indptr[stop]]) >= 0) + indptr[start] + 1
+        if not np.isin(rises, indptr[start:stop]).all():
+            matrix.sum_duplicates()
+            break
+    return matrix
+
+
 def row_sums(matrix: Matrix, columns: np.ndarray | None = None) -> np.ndarray:
     """Each row's int64 sum over the marked columns, or over all."""
     if isinstance(matrix, np.ndarray):

@@ -16,7 +16,7 @@ from citesphere.readers.counts import Counts, Features, assemble, text
 from citesphere.readers.files import Member, Mex, Source, damaged, open_bytes
 from citesphere.readers.genomes import join_genomes
 from citesphere.readers.limits import check_shape
-from citesphere.readers.matrix import Matrix, as_counts, csr, describe
+from citesphere.readers.matrix import Matrix, as_counts, csr, describe, sum_repeats
 from citesphere.readers.mex_lists import read_barcodes, read_features
 from citesphere.readers.options import Options
 
@@ -83,7 +83,7 @@ def _read_entries(
     if (np.diff(cells) < 0).any():
         return coo_array((data, (np.repeat(cells, lengths), features)), shape=(len(barcodes), len(names))).tocsr()
     indptr = np.concatenate([[0], np.cumsum(np.bincount(cells, lengths, len(barcodes)))])
-    return csr(data, features, indptr, len(names))
+    return sum_repeats(csr(data, features, indptr, len(names)))
 
 
 def _blocks(path: Path, stream: IO[bytes], shape: tuple[int, int]) -> Iterator[tuple[np.ndarray, ...]]:

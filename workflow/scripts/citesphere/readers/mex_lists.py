@@ -25,7 +25,8 @@ def read_features(part: Mex, options: Options) -> tuple[list[str], list[str], li
     ids = [row[0] if len(row) > 1 else "" for row in rows]
     if rows and all(len(row) > 2 for row in rows):
         return names, classify(names, [row[2] for row in rows], options.features), ids
-    if part.features.name.startswith("genes.") and options.features == "auto" and all(ids):
+    of_genes = part.features.name.startswith("genes.") or all("ENS" in gene_id for gene_id in ids)
+    if of_genes and options.features == "auto" and all(ids):
         return names, [GENE] * len(names), ids
     return names, classify(names, holds=options.features), ids
 

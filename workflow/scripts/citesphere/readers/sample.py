@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from citesphere.barcodes import LEAST_OVERLAP, match_barcodes
-from citesphere.droplets import least_cell, looks_unfiltered
+from citesphere.droplets import antibodies_look_unfiltered, least_cell, rna_looks_unfiltered
 from citesphere.errors import InputError
 from citesphere.names import suggest
 from citesphere.readers import read_counts
@@ -76,9 +76,8 @@ def _check_columns(sample: Sample, row: Mapping[str, str], options: Options) -> 
 def is_unfiltered(counts: Counts) -> bool:
     """Whether most of a file's barcodes are not cells."""
     if counts.rna is not None:
-        return looks_unfiltered(counts.depth())
-    antibodies = sum(kind in ("target", "isotype") for kind in counts.kinds)
-    return antibodies > 0 and looks_unfiltered(counts.depth(), antibodies)
+        return rna_looks_unfiltered(counts.depth())
+    return antibodies_look_unfiltered(counts.depth(), lambda rows: counts.take(rows).dense_tags()[:, counts.in_panel])
 
 
 def _open(path: str, options: Options) -> Sample:
