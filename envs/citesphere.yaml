@@ -3,7 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python =3.12
-  - anndata >=0.11
+  - anndata >=0.11,<0.14
   - h5py >=3.10
   - python-isal >=1.6
   - jinja2 >=3.1
