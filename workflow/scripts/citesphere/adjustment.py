@@ -1,5 +1,6 @@
 """One BH adjustment over many samples, kept as a step function from p to q that any sample can look up."""
 
+import base64
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,15 @@ class Adjustment(NamedTuple):
 
     def __call__(self, p: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(p), np.nan, np.append(self.q, 1)[np.searchsorted(self.p, p)])
+
+    def to_text(self) -> str:
+        """Every `p` and then every `q`, as little-endian doubles in base64: JSON numbers would be ten times slower."""
+        return base64.b64encode(np.array(self, dtype="<f8").tobytes()).decode()
+
+    @classmethod
+    def from_text(cls, text: str) -> "Adjustment":
+        """Read what `to_text` wrote."""
+        return cls(*np.frombuffer(base64.b64decode(text), dtype="<f8").reshape(2, -1))
 
 
 def pooled_adjustment(p: np.ndarray) -> Adjustment:

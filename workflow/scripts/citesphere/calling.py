@@ -59,9 +59,9 @@ def call_antibodies(
         counts, role, digest, shared, lambda name, dtype: layers.setdefault(name, np.empty(counts.shape, dtype))
     )
     layers["positive"] = layers["qvalue"] < fdr
-    called = layers["positive"] & (role == "native")[:, None]
-    cut = np.where(called, layers["pvalue"], -1).max(axis=0)
-    var = outcome.antibodies | judge(outcome, called.sum(axis=0), int((role == "native").sum()), cut)
+    native = role == "native"
+    cut = layers["pvalue"].max(axis=0, where=layers["positive"] & native[:, None], initial=-1)
+    var = outcome.antibodies | judge(outcome, layers["positive"][native], cut, fdr)
     return Calls(layers, {"role": role, "reason": reason, "size_factor": outcome.size_factor}, var, shared["crosstalk"])
 
 

@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     `antibodies` holds one value an antibody under each of `source`, `status` (empty, `failed` or `undecidable`),
     `note`, `likely_cross_reactive` and the fields of `Nulls`. The three kinds of probe are p-values that can be set
     against the largest one called: held-out controls and `LADDER` by antibody, and native cells' isotypes in one row.
+    `ladder_qvalues` are NaN where q-values wait for other samples.
     """
 
     size_factor: np.ndarray
@@ -25,6 +26,7 @@ class Outcome(NamedTuple):
     batch: dict[str, float]
     control_probes: np.ndarray
     ladder_probes: np.ndarray
+    ladder_qvalues: np.ndarray
     isotype_probes: np.ndarray
 
 

@@ -85,5 +85,11 @@ def test(
     }
     ladder = upper_tail(LADDER[:, None], typical, nulls.alpha, nulls.omega)
     return Outcome(
-        size, antibodies, rotation.summary(), np.concatenate(control_probes), ladder, np.concatenate(isotype_probes)
+        size,
+        antibodies,
+        rotation.summary(),
+        np.concatenate(control_probes),
+        ladder,
+        np.full_like(ladder, np.nan),
+        np.concatenate(isotype_probes),
     )

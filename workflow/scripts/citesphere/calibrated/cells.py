@@ -55,6 +55,7 @@ def test(
         rotation.summary(),
         probes(held_out, to_level(null.control_scores), null.control_eligible),
         probes(p, to_level(ladder_scores), ladder_eligible),
+        probes(q, to_level(ladder_scores), ladder_eligible),
         probes(p, scan.levels[isotypes], scan.eligible[isotypes], columns[digest.isotype]).ravel(),
     )
 

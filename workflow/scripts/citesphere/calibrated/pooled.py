@@ -10,9 +10,10 @@ from citesphere.calibrated.crosstalk import find_leaks
 from citesphere.calibrated.sample import SampleNull
 from citesphere.calibrated.scores import LEVELS
 from citesphere.calibrated.tails import Passing
-from citesphere.consensus import ConsensusSamples, find_consensus
+from citesphere.consensus import Consensus, ConsensusSamples, control_mean, find_consensus
 from citesphere.digest import CELL_SOURCES, Digest, pooled_panel, positions
 from citesphere.nulls import Model
+from citesphere.rotation import Rotation
 
 
 def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, model: Model) -> dict[str, Any]:
@@ -44,6 +45,9 @@ def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, mode
     shared = [antibody for antibody in shared if antibody not in unsure]
     anchors = {name: anchor(digest, nulls[name])[:, digest.columns(shared)] for name, digest in digests.items()}
     consensus = find_consensus(shared, anchors, consensus_samples)
+    uncontrolled = any(digest.source == "none" for digest in digests.values())
+    if uncontrolled and consensus.point and not _helps(digests, nulls, consensus):
+        consensus = Consensus(shared, [], [])
     return pooled | {
         "shared": shared,
         "consensus": consensus._asdict(),
@@ -79,6 +83,16 @@ def _unsure(digest: Digest, null: SampleNull) -> np.ndarray:
     if digest.source == "none":
         return null.everywhere | null.undecidable
     return null.free & (digest.source in CELL_SOURCES)
+
+
+def _helps(digests: Mapping[str, Digest], nulls: Mapping[str, SampleNull], consensus: Consensus) -> bool:
+    """Whether rotating on estimated backgrounds brings the samples' own cells closer together."""
+    before, after = [], []
+    for name, digest in digests.items():
+        rotated = Rotation(digest.antibodies, anchor(digest, nulls[name]), consensus)(digest.natives)
+        before.append(control_mean(digest.natives[:, digest.columns(consensus.antibodies)]))
+        after.append(control_mean(rotated[:, digest.columns(consensus.antibodies)]))
+    return bool(np.var(after, axis=0).sum() < 0.9 * np.var(before, axis=0).sum())
 
 
 def _crosstalk(

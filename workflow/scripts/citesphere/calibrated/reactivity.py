@@ -10,7 +10,7 @@ from citesphere.digest import Digest
 
 # Controls this many times above the native cells' lowest peak carry the protein.
 ABOVE_CELLS = 4.0
-# So does a group of them, where this share and at least this many lie beyond the native cells' lowest peak and are no doublets.
+# So does a group of them, where this share and at least this many are no doublets and yet lie beyond that peak.
 GROUP_SHARE, GROUP_CELLS = 0.04, 4
 
 
@@ -23,7 +23,9 @@ def carried_by_controls(digest: Digest, fit: ControlFit, shape: Shape, peaks: Pe
     # Negative cells do carry some proteins of their species. On spike-ins a high level is more often free antibody,
     # which varies little from cell to cell.
     if digest.source == "spike_in":
-        likely, sure = above_cells | (group & peaks.split) | (above_panel & (shape.dispersion > 0.1)), above_cells
+        high = fit.rate > 3 * np.median(fit.rate)
+        uneven = (above_panel & (shape.dispersion > 0.1)) | (high & (shape.dispersion > 0.3))
+        likely, sure = above_cells | (group & peaks.split) | uneven, above_cells
     else:
         likely = sure = above_cells | group | above_panel
     return likely & ~digest.isotype, sure & ~digest.isotype

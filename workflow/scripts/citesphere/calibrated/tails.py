@@ -71,8 +71,9 @@ def q_values(p: np.ndarray, natives: np.ndarray, eligible: np.ndarray, least: np
     null_share = (cells - natives[middle, column] + 1) / (cells * (1 - p[middle, column]) + 1e-9)
     false = np.clip(null_share, MIN_NULL_SHARE, 1) * cells * p
     fdr = np.maximum(false / np.maximum(eligible, 1), least)
-    # Below the cut that makes the fewest errors, a cell is more likely background than not.
-    fdr[np.arange(len(p))[:, None] < (eligible - 2 * false).argmax(axis=0)] = 1
+    # Below the lowest cut that makes about the fewest errors, a cell is more likely background than not.
+    gain = eligible - 2 * false
+    fdr[np.arange(len(p))[:, None] < (gain >= gain.max(axis=0) - 0.5).argmax(axis=0)] = 1
     return step_up(fdr[::-1], np.ones(1))[::-1]
 
 

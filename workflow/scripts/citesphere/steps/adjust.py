@@ -28,5 +28,5 @@ def run(job: Job) -> None:
                 for name, values in zip(sample["antibodies"][columns], p[sample["role"] == role].T, strict=True):
                     pvalues[name][role].append(values)
         for name, by_role in pvalues.items():
-            adjustments[name] = {role: pooled_adjustment(np.concatenate(by_role[role]))._asdict() for role in ROLES}
+            adjustments[name] = {role: pooled_adjustment(np.concatenate(by_role[role])).to_text() for role in ROLES}
     store.save_json(job.outputs["adjustment"], adjustments)

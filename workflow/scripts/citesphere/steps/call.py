@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import anndata
 import h5py
 import numpy as np
-import pandas as pd
 
-from citesphere import __version__, store
+from citesphere import __version__, h5ad, store
 from citesphere.adjustment import Adjustment
 from citesphere.evidence import judge
 from citesphere.gates import apply_gates, check_gates, name_populations
@@ -29,27 +27,27 @@ def run(job: Job) -> None:
     check_gates(gates, tests["panel"])
 
     with h5py.File(job.outputs["result"], "w") as file:
-        anndata.io.write_elem(file, "/", anndata.AnnData())
+        h5ad.begin(file)
         totals, hashtags = _write_counts(job, cells, file)
         positive, cut = _write_layers(job, cells, file)
-        var = _var(cells, outcome, tests["mean_consensus"], positive[native].sum(axis=0), cut)
-        tested = {name: at for at, name in enumerate(var.index) if not outcome.antibodies["status"][at]}
+        var = _var(cells, outcome, judge(outcome, positive[native], cut, job.settings["fdr"]), tests["mean_consensus"])
+        tested = {name: at for at, name in enumerate(cells["antibodies"]) if not outcome.antibodies["status"][at]}
         members = apply_gates(gates, positive[native], tested)
-        obs = _obs(job, read, cells).assign(total_counts=totals, size_factor=outcome.size_factor)
+        obs = _obs(job, read, cells) | {"total_counts": totals, "size_factor": outcome.size_factor}
         if gates:
-            population = np.full(len(obs), "", dtype=object)
-            population[native] = name_populations(members, native.sum())
-            obs["population"] = pd.Categorical(population)
+            obs["population"] = np.full(len(native), "", dtype=object)
+            obs["population"][native] = name_populations(members, native.sum())
         obsm = {"hashtags": hashtags, "X_embedding": read["embedding"]}
-        obsm = {name: values for name, values in obsm.items() if values.shape[1]}
-        for slot, value in {"obs": obs, "var": var, "obsm": obsm, "uns": _uns(job, read, cells, outcome)}.items():
-            anndata.io.write_elem(file, slot, value)
+        h5ad.write_frame(file, "obs", read["barcodes"], obs, categorical=True)
+        h5ad.write_frame(file, "var", cells["antibodies"], var)
+        h5ad.write(file, "obsm", {name: values for name, values in obsm.items() if values.shape[1]})
+        h5ad.write(file, "uns", _uns(job, read, cells, outcome))
 
     ledger = Counter(zip(cells["role"], cells["reason"], strict=True))
     ledger.update({("excluded", reason): barcodes for reason, barcodes in read["dropped"].items()})
+    columns = outcome.antibodies | var | {"antibody": cells["antibodies"]}
     tally = {
-        "antibodies": (var.to_dict("list") | {"antibody": list(var.index)}),
-        "nulls": {field: outcome.antibodies[field].tolist() for field in ("beta", "log_likelihood", "converged")},
+        "antibodies": {name: column.tolist() for name, column in columns.items()},
         "ledger": [{"role": role, "reason": reason, "barcodes": n} for (role, reason), n in sorted(ledger.items())],
         "gates": {gate: None if inside is None else int(inside.sum()) for gate, inside in members.items()},
         "condition": job.settings["annotations"].get("condition", ""),
@@ -58,18 +56,11 @@ def run(job: Job) -> None:
     store.save(job.outputs["tally"], tally | {key: cells[key] for key in ("source", "groups", "means")})
 
 
-def _new_array(file: h5py.File, name: str, shape: tuple[int, int], dtype: Any) -> h5py.Dataset:
-    """An empty array that anndata can read, to fill block by block."""
-    dataset = file.create_dataset(name, shape, dtype)
-    dataset.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
-    return dataset
-
-
 def _write_counts(job: Job, cells: dict[str, Any], file: h5py.File) -> tuple[np.ndarray, np.ndarray]:
     """Write X; return each cell's total and its hashtag counts."""
     tags = store.load(job.input("input"), "counts")["counts"]
     counts = tags.take(cells["columns"], axis=1)
-    anndata.io.write_elem(file, "X", counts)
+    h5ad.write(file, "X", counts)
     return counts.sum(axis=1), tags[:, cells["hashtag_columns"]]
 
 
@@ -80,15 +71,15 @@ def _write_layers(job: Job, cells: dict[str, Any], file: h5py.File) -> tuple[np.
     native = (cells["role"] == "native")[:, None]
     with h5py.File(job.input("tests"), "r") as tests:
         layers = {name: tests[name] for name in ("corrected", "background", "expression", "pvalue")}
-        written = {name: _new_array(file, f"layers/{name}", shape, layer.dtype) for name, layer in layers.items()}
-        qvalue = _new_array(file, "layers/qvalue", shape, layers["pvalue"].dtype)
+        written = {name: h5ad.new_array(file["layers"], name, shape, layer.dtype) for name, layer in layers.items()}
+        qvalue = h5ad.new_array(file["layers"], "qvalue", shape, layers["pvalue"].dtype)
         for rows, q in _qvalues(job, cells, tests):
             block = {name: layer[rows] for name, layer in layers.items()}
             for name, values in block.items():
                 written[name][rows] = values
             qvalue[rows], positive[rows] = q, q < job.settings["fdr"]
             cut = np.maximum(cut, np.where(positive[rows] & native[rows], block["pvalue"], -1).max(axis=0))
-    anndata.io.write_elem(file, "layers/positive", positive)
+    h5ad.write(file["layers"], "positive", positive)
     return positive, cut
 
 
@@ -100,7 +91,7 @@ def _qvalues(job: Job, cells: dict[str, Any], tests: h5py.File) -> Iterator[tupl
         return
     pooled = store.load_json(job.input("adjustment"))
     adjustments = [
-        (column, cells["role"] == role, Adjustment(np.array(steps["p"]), np.array(steps["q"])))
+        (column, cells["role"] == role, Adjustment.from_text(steps))
         for column, name in enumerate(cells["antibodies"])
         for role, steps in pooled[name].items()
     ]
@@ -111,22 +102,19 @@ def _qvalues(job: Job, cells: dict[str, Any], tests: h5py.File) -> Iterator[tupl
         yield rows, values
 
 
-def _obs(job: Job, read: dict[str, Any], cells: dict[str, Any]) -> pd.DataFrame:
-    text = {"sample": job.settings["sample"], **job.settings["annotations"], "label": read["label"]}
-    text |= {"role": cells["role"], "reason": cells["reason"]}
-    obs = pd.DataFrame(text, pd.Index(read["barcodes"], dtype=object), dtype=object)
-    obs = obs.apply(lambda column: column.astype(pd.CategoricalDtype(pd.Index(sorted(set(column)), dtype=object))))
-    return obs.assign(native_rna=read["native_rna"], spike_in_rna=read["spike_in_rna"])
+def _obs(job: Job, read: dict[str, Any], cells: dict[str, Any]) -> dict[str, np.ndarray]:
+    sheet = {"sample": job.settings["sample"], **job.settings["annotations"]}
+    obs = {name: np.full(len(read["barcodes"]), text, dtype=object) for name, text in sheet.items()}
+    obs |= {name: cells[name] for name in ("role", "reason")}
+    return obs | {name: read[name] for name in ("label", "native_rna", "spike_in_rna")}
 
 
 def _var(
-    cells: dict[str, Any], outcome: Outcome, consensus: np.ndarray, called: np.ndarray, cut: np.ndarray
-) -> pd.DataFrame:
-    columns = {"kind": cells["kinds"], "source": outcome.antibodies["source"]}
-    columns |= judge(outcome, called, int((cells["role"] == "native").sum()), cut)
-    columns |= {field: outcome.antibodies[field] for field in ("note", "likely_cross_reactive", "alpha", "omega")}
-    columns |= {"mean_controls": cells["means"][0], "mean_native": cells["means"][1], "mean_consensus": consensus}
-    return pd.DataFrame(columns, pd.Index(cells["antibodies"], dtype=object))
+    cells: dict[str, Any], outcome: Outcome, evidence: dict[str, np.ndarray], consensus: np.ndarray
+) -> dict[str, np.ndarray]:
+    var = {"kind": cells["kinds"], "source": outcome.antibodies["source"], **evidence}
+    var |= {field: outcome.antibodies[field] for field in ("note", "likely_cross_reactive", "alpha", "omega")}
+    return var | {"mean_controls": cells["means"][0], "mean_native": cells["means"][1], "mean_consensus": consensus}
 
 
 def _uns(job: Job, read: dict[str, Any], cells: dict[str, Any], outcome: Outcome) -> dict[str, Any]:

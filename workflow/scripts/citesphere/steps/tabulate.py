@@ -38,7 +38,7 @@ def run(job: Job) -> None:
 
 
 def _sample_rows(tally: dict[str, Any], in_consensus: bool) -> dict[str, list[Row]]:
-    columns = tally["antibodies"] | tally["nulls"]
+    columns = tally["antibodies"]
     antibodies = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     controls, natives = (group["cells"] for group in tally["groups"][:2])
     return {
