@@ -37,7 +37,7 @@ CAPTIONS = {
     "sphere": (
         "Cells on the sphere of three antibodies",
         "A cell near a corner has mostly that antibody. Small dots are a random subsample of cells, and ringed dots "
-        "are each group's Riemannian mean. After Fig. 1 of Zhang et al.",
+        "are each group's average (its Riemannian mean). After Fig. 1 of Zhang et al.",
     ),
     "means_by_label": (
         "Mean antibody profile of each group",
