@@ -1,5 +1,6 @@
 """Test every cell of one sample, block by block."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from citesphere.calibrated import tails
 from citesphere.calibrated.background import Expectation
-from citesphere.calibrated.pooled import anchor, sample_depth, sample_null
+from citesphere.calibrated.expression import Expression
+from citesphere.calibrated.pooled import anchor, sample_null
 from citesphere.calibrated.sample import SampleNull
 from citesphere.calibrated.scores import LEVELS, count_at_least, to_level
 from citesphere.consensus import Consensus
@@ -15,8 +17,7 @@ from citesphere.digest import CELL_SOURCES, Digest, positions
 from citesphere.outcome import LADDER, NewLayer, Outcome, blocks
 from citesphere.rotation import Rotation
 
-# `expression` counts what exceeds the background by more than this many of its standard deviations.
-NOISE_MARGIN = 1.5
+PROGRESS_CELLS = 100_000
 # An antibody with fewer counts than this in all, or for each cell, has failed.
 MIN_COUNTS, MIN_COUNTS_PER_CELL = 5, 0.005
 
@@ -37,7 +38,7 @@ def test(
     """Fill the layers of one sample, q-values included."""
     null, native, excluded = sample_null(digest, pooled), role == "native", role == "excluded"
     rotation = Rotation(digest.antibodies, anchor(digest, null), Consensus(**pooled["consensus"]))
-    scan = _scan(counts, native, excluded, null, sample_depth(digest, null, pooled), rotation, new_layer)
+    scan = _scan(counts, role, null, rotation, Expression(digest, null, pooled), new_layer)
     failed = counts.sum(axis=0, where=~excluded[:, None]) < max(MIN_COUNTS, MIN_COUNTS_PER_CELL * len(counts))
     untested, columns = failed | null.undecidable, np.arange(counts.shape[1])
     p, q, held_out = (np.where(untested, np.nan, table) for table in _tables(scan, null, digest, pooled))
@@ -62,32 +63,33 @@ def test(
 
 def _scan(
     counts: np.ndarray,
-    native: np.ndarray,
-    excluded: np.ndarray,
+    role: np.ndarray,
     null: SampleNull,
-    depth: float,
     rotation: Rotation,
+    expression: Expression,
     new_layer: NewLayer,
 ) -> Scan:
-    corrected = new_layer("corrected", np.int32)
-    background, expression = new_layer("background", np.float32), new_layer("expression", np.float32)
+    """Score every count, and write the layers that need no other cell."""
+    dtypes = {"corrected": np.int32, "background": np.float32, "expression": np.float32}
+    layers = {name: new_layer(name, dtype) for name, dtype in dtypes.items()}
     tallies = np.zeros((2, LEVELS, counts.shape[1]), dtype=np.int64)
     scan = Scan(np.empty(len(counts)), np.empty(counts.shape, np.int16), np.empty(counts.shape, bool), *tallies)
-    dispersion, kept = null.background.dispersion.astype(np.float32), (1 - null.omega).astype(np.float32)
     for rows in blocks(*counts.shape, entries=1 << 18):
-        y = counts[rows].astype(np.float32)
+        y, native, excluded = counts[rows].astype(np.float32), role[rows] == "native", role[rows] == "excluded"
         expected = null.background.expect(y)
         scores, eligible = null.score(y, expected)
         levels = to_level(scores)
         scan.levels[rows], scan.eligible[rows] = levels, eligible
-        tallies[0] += count_at_least(levels[native[rows]])
-        tallies[1] += count_at_least(levels[native[rows]], eligible[native[rows]])
+        tallies[0] += count_at_least(levels[native])
+        tallies[1] += count_at_least(levels[native], eligible[native])
 
-        mean = np.where(excluded[rows, None], np.nan, expected.mean)
-        excess = y - mean - NOISE_MARGIN * np.sqrt(mean * (1 + dispersion * mean))
-        scan.size[rows] = np.where(excluded[rows], np.nan, expected.size)
-        corrected[rows], background[rows] = rotation(counts[rows]), mean / kept
-        expression[rows] = np.log10(1 + np.maximum(excess, 0) / (depth * expected.size[:, None]))
+        expected.size[excluded] = expected.mean[excluded] = np.nan
+        scan.size[rows] = expected.size
+        layers["corrected"][rows] = rotation(counts[rows])
+        layers["background"][rows] = expected.mean / (1 - null.omega).astype(np.float32)
+        layers["expression"][rows] = expression(y, expected)
+        if rows.stop // PROGRESS_CELLS > rows.start // PROGRESS_CELLS:
+            logging.info("Tested %s of %s cells", f"{rows.stop:,}", f"{len(counts):,}")
     return scan
 
 
@@ -97,7 +99,7 @@ def _tables(scan: Scan, null: SampleNull, digest: Digest, pooled: Mapping[str, A
     everyone = tails.Passing(
         **{field: np.array(table)[:, columns] * ~null.free for field, table in pooled["passing"].items()}
     )
-    own = tails.Passing(*(table * ~null.free for table in tails.Passing.count(null.control_scores)))
+    own = null.passing()
     p = np.where(null.free, tails.ASSUMED_TAIL, tails.p_values(everyone.singlets, own.singlets))
     held_out = np.where(null.free, np.nan, tails.p_values(everyone.singlets, own.singlets, held_out=1))
     # With no controls to compare with, a peak of their own is what tells a few positive cells from stray ones.

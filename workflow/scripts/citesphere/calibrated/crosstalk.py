@@ -17,7 +17,8 @@ MAX_RATE = 0.5
 # Two antibodies to one complex can be as tight as a leak. Above this rate, the target must also have brighter cells
 # of its own.
 SMALL_RATE = 0.02
-MAX_SPREAD = 0.25
+# How much the rate may vary between cells. A slope that is surely not below 1 allows a little more.
+MAX_SPREAD, MAX_SPREAD_AT_FULL_SLOPE = 0.25, 0.3
 MIN_SLOPE = 0.8
 MAX_SLOPE_ERROR = 0.08
 
@@ -81,14 +82,16 @@ def _examine(
 
     residual, loading = y - floor, weight * leak**2
     spread = (weight * loading) @ (residual**2 - noise) / (loading @ loading)
-    tight = spread + np.sqrt(2 / (loading @ loading)) < MAX_SPREAD**2
+    widest = np.sqrt(max(spread + np.sqrt(2 / (loading @ loading)), 0))
     log_x = np.log(x) - np.average(np.log(x), weights=loading)
     slope_error = (loading @ log_x**2 + 1e-30) ** -0.5
-    slope = 1 + (weight * leak * log_x) @ residual * slope_error**2
-    proportional = slope_error < MAX_SLOPE_ERROR and slope - 1.5 * slope_error > MIN_SLOPE
-    if not (tight and proportional and rate <= MAX_RATE):
+    least_slope = 1 + (weight * leak * log_x) @ residual * slope_error**2 - 1.5 * slope_error
+    if rate > MAX_RATE or slope_error > MAX_SLOPE_ERROR or least_slope < MIN_SLOPE:
         return None
-    if rate > SMALL_RATE and not _has_own_cells(counts, mean, source, target, rate, float(np.median(floor))):
+    if widest > (MAX_SPREAD if least_slope < 1 else MAX_SPREAD_AT_FULL_SLOPE):
+        return None
+    plain = rate <= SMALL_RATE and widest <= MAX_SPREAD
+    if not (plain or _has_own_cells(counts, mean, source, target, rate, float(np.median(floor)))):
         return None
     return Leak(source, int(target), rate, float(spread))
 
@@ -96,4 +99,4 @@ def _examine(
 def _has_own_cells(counts: np.ndarray, mean: np.ndarray, source: int, target: int, rate: float, floor: float) -> bool:
     """Whether the cells that carry the target, apart from any leak, are brighter than the floor."""
     own = counts[counts[:, target] > 3 * (mean[:, target] + rate * counts[:, source]) + 10, target]
-    return len(own) >= 10 and bool(np.median(own) > 1.5 * floor)
+    return len(own) >= 10 and bool(np.median(own) > 1.2 * floor)

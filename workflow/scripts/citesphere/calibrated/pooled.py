@@ -38,21 +38,15 @@ def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, mode
     log_rates = np.full((len(digests), len(antibodies)), np.nan)
     for at, (name, null) in enumerate(nulls.items()):
         log_rates[at, columns[name]] = np.log(null.background.rate)
-        passing[:, :, columns[name]] += np.array(Passing.count(null.control_scores)) * ~null.free
-    unsure = {
-        antibody for name, null in nulls.items() for antibody in digests[name].antibodies[_unsure(digests[name], null)]
-    }
-    shared = [antibody for antibody in shared if antibody not in unsure]
-    anchors = {name: anchor(digest, nulls[name])[:, digest.columns(shared)] for name, digest in digests.items()}
-    consensus = find_consensus(shared, anchors, consensus_samples)
-    uncontrolled = any(digest.source == "none" for digest in digests.values())
-    if uncontrolled and consensus.point and not _helps(digests, nulls, consensus):
-        consensus = Consensus(shared, [], [])
+        passing[:, :, columns[name]] += null.passing()
+    widespread = {antibody for name, null in nulls.items() for antibody in digests[name].antibodies[null.everywhere]}
+    consensus = _consensus(digests, nulls, shared, consensus_samples)
     return pooled | {
-        "shared": shared,
-        "consensus": consensus._asdict(),
         "passing": Passing(*passing)._asdict(),
         "typical_rate": np.exp(np.nanmean(log_rates, axis=0)),
+        "widespread": sorted(widespread),
+        "shared": consensus.antibodies,
+        "consensus": consensus._asdict(),
     }
 
 
@@ -67,15 +61,26 @@ def sample_null(digest: Digest, pooled: Mapping[str, Any]) -> SampleNull:
     return SampleNull(digest, shape.take(positions(digest.antibodies, pooled["antibodies"])), leaks)
 
 
-def sample_depth(digest: Digest, null: SampleNull, pooled: Mapping[str, Any]) -> float:
-    """How deeply a sample was counted: its background, relative to that of the typical sample."""
-    typical = np.array(pooled["typical_rate"])[positions(digest.antibodies, pooled["antibodies"])]
-    return float(np.median(null.background.rate / typical))
-
-
 def anchor(digest: Digest, null: SampleNull) -> np.ndarray:
     """The counts that fix a sample's rotation: its controls, or else its estimated background."""
     return null.background.rate[None] if digest.source == "none" else digest.controls
+
+
+def _consensus(
+    digests: Mapping[str, Digest], nulls: Mapping[str, SampleNull], shared: Sequence[str], samples: ConsensusSamples
+) -> Consensus:
+    unsure = {
+        antibody for name, digest in digests.items() for antibody in digest.antibodies[_unsure(digest, nulls[name])]
+    }
+    sure = [antibody for antibody in shared if antibody not in unsure]
+    anchors = {name: anchor(digest, nulls[name])[:, digest.columns(sure)] for name, digest in digests.items()}
+    consensus = find_consensus(sure, anchors, samples)
+    estimated = any(digest.source == "none" for digest in digests.values())
+    return (
+        Consensus(sure, [], [])
+        if estimated and consensus.point and not _helps(digests, nulls, consensus)
+        else consensus
+    )
 
 
 def _unsure(digest: Digest, null: SampleNull) -> np.ndarray:

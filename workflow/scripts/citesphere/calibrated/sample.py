@@ -11,6 +11,7 @@ from citesphere.calibrated.controlled import Shape, fit_rates
 from citesphere.calibrated.reactivity import carried_by_controls
 from citesphere.calibrated.resemblance import Resemblance
 from citesphere.calibrated.scores import normal_score
+from citesphere.calibrated.tails import Passing
 from citesphere.controls import MIN_UNCONTROLLED_CELLS
 from citesphere.digest import CELL_SOURCES, Digest
 from citesphere.nulls import Nulls, log_pmf
@@ -44,7 +45,8 @@ class SampleNull:
             self._fit_to_cells(digest)
         # Controls are scored exactly as native cells will be, each against the rate that the others give.
         expected = self.background.expect(digest.controls)
-        scores, self.control_eligible = self.score(digest.controls, expected._replace(mean=expected.mean * without))
+        held_out = expected._replace(mean=expected.mean * without)
+        scores, self.control_eligible = self.score(digest.controls, held_out)
         self.control_scores = np.where(self.free, np.float32(-np.inf), scores)
 
     def score(self, counts: np.ndarray, expected: Expectation) -> tuple[np.ndarray, np.ndarray]:
@@ -64,6 +66,10 @@ class SampleNull:
         return (counts >= self.end.astype(np.float32) * np.sqrt(expected.exposure)) & (
             counts >= MIN_FOLD * expected.mean
         )
+
+    def passing(self) -> Passing:
+        """How many of the sample's controls reach each level; none, where they are no null."""
+        return Passing(*(table * ~self.free for table in Passing.count(self.control_scores)))
 
     def nulls(self) -> Nulls:
         """The null of a cell of size 1, in the paper's parameters."""
