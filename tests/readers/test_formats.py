@@ -1,9 +1,11 @@
 """Every format gives the counts that were saved in it."""
 
 import sys
+from dataclasses import replace
 from subprocess import run
 
 import h5py
+import mudata
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from scipy import io, sparse
 
 import citesphere
 from citesphere.errors import InputError
-from citesphere.readers import Options, matrix, mex, read_counts, table
+from citesphere.readers import Options, datasets, matrix, mex, read_counts, table
 from citesphere.readers.survey import input_files, survey
 from readers.saving import (
     FORMATS,
@@ -95,6 +97,12 @@ def test_mex_entries_in_any_order(tmp_path, transposed):
     np.testing.assert_array_equal(read_counts(tmp_path).dense_tags(), values)
 
 
+def test_names_beyond_ascii_in_an_h5(tmp_path):
+    sample = simulated()
+    sample = replace(sample, antibodies=["TCR \u03b3/\u03b4", *sample.antibodies[1:]])
+    assert run_read(tmp_path, **cellranger_h5(tmp_path, sample))["names"].tolist() == sample.antibodies
+
+
 def test_two_clones_of_one_name_keep_their_ids(tmp_path):
     features = [("CD3_UCHT1", "CD3", "Antibody Capture"), ("CD3_SK7", "CD3", "Antibody Capture")]
     assert read_counts(write_mex(tmp_path, [[1, 2]], features, ["a"])).names == ["CD3_UCHT1", "CD3_SK7"]
@@ -112,6 +120,26 @@ def test_h5mu_modalities_are_matched_by_barcode(tmp_path):
     assert found["label"].tolist() == ["T", "", "B", ""]
     assert found["rna"]["matrix"].toarray().ravel().tolist() == [1, 2, 3, 0]
     np.testing.assert_array_equal(found["embedding"][:, 0], [0, 2, 4, np.nan])
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("modalities", [False, True])
+def test_a_pooled_file_gives_each_sample_its_rows(tmp_path, monkeypatch, layout, modalities):
+    monkeypatch.setattr(datasets, "_SLICE", 999)
+    sample, names = simulated(), np.r_[["a"] * 100, np.random.default_rng(0).choice(list("abc"), 200)]
+    rna = annotated(layout(sample.rna.toarray()), sample.barcodes, sample.genes.names)
+    if modalities:
+        data = mudata.MuData({"rna": rna, "prot": annotated(layout(sample.counts), sample.barcodes, sample.antibodies)})
+    else:
+        data, rna.obsm["protein_expression"], rna.uns["protein_names"] = rna, layout(sample.counts), sample.antibodies
+    data.obs["sample"] = names
+    path = write(data, tmp_path / "pool.h5")
+    for name in "ab":
+        found = run_read(tmp_path, path, name)
+        np.testing.assert_array_equal(found["counts"], sample.counts[names == name])
+        assert (found["rna"]["matrix"] != sample.rna[names == name]).nnz == 0
+    assert run_read(tmp_path, path, "b", input={"features": "antibodies"})["rna"]["genes"].size == 0
+    assert not survey(path, {"features": "antibodies"}).has_rna
 
 
 def test_a_layer_is_named_where_x_is_normalised(tmp_path):

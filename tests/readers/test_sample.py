@@ -92,6 +92,15 @@ def test_a_sample_or_column_that_is_not_there(tmp_path, pooled):
             run_read(tmp_path, pooled, sample="1", columns={key: "knd"})
 
 
+def test_a_plain_file_can_sit_beside_pooled_ones(tmp_path, pooled):
+    with pytest.raises(InputError, match=r"columns.sample is 'donor'"):
+        run_read(tmp_path, pooled, sample="1", columns={"sample": "donor"})
+    plain = save(antibody_table(simulated()).assign(species="human"), tmp_path / "plain.csv")
+    found = run_read(tmp_path, plain, columns={"sample": "donor"})
+    assert len(found["role"]) == 300
+    assert "no such column" in found["said"]
+
+
 def test_a_cells_table_gives_samples_species_and_labels(tmp_path):
     table = antibody_table(simulated())[:6]
     cells = {"sample": list("aaaab"), "SPECIES": ["Human", "mus musculus", "doublet", "", "human"], "label": "T"}

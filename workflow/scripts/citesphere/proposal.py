@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
-import numpy as np
-
 from citesphere.barcodes import LEAST_OVERLAP, match_barcodes
 from citesphere.droplets import least_cell
 from citesphere.errors import InputError
@@ -114,7 +112,7 @@ def _describe(path: Path, counts: Counts) -> Found:
     listed, unfiltered = len(counts), is_unfiltered(counts)
     if unfiltered and counts.rna is not None:
         depth = counts.depth()
-        counts = counts.take(np.flatnonzero(depth >= least_cell(depth)))
+        counts = counts.keep(depth >= least_cell(depth))
     genomes, species = _genomes(counts)
     if given := _values(counts, "species"):
         species = Counter(map(canonical, given))

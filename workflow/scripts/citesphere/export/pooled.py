@@ -32,6 +32,8 @@ class _Result:
     uns: dict[str, Any]
 
 
+# Not every version of anndata writes the string arrays of pandas 3.
+@pd.option_context("future.infer_string", False)
 def write_mudata(path: Path, results: Mapping[str, Path], rna: Mapping[str, Path]) -> None:
     """Write the modality `prot` from each sample's result file, and `rna` from the samples that have genes."""
     samples = [_read_result(sample, file) for sample, file in results.items()]
@@ -62,22 +64,17 @@ def _read_result(sample: str, path: Path) -> _Result:
         return _Result(sample, path, *(anndata.io.read_elem(file[slot]) for slot in ("obs", "var", "obsm", "uns")))
 
 
-def _index(values: Any) -> pd.Index:
-    """Plain text, which every version of anndata reads."""
-    return pd.Index(values, dtype=object)
-
-
 def _categories(table: pd.DataFrame) -> pd.DataFrame:
+    """Text as categories, empty in the samples that lack the column."""
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        codes, values = pd.factorize(table[name].astype(object).where(table[name].notna(), ""), sort=True)
-        table[name] = pd.Categorical.from_codes(codes, _index(values))
+        table[name] = pd.Categorical(table[name].astype(object).where(table[name].notna(), ""))
     return table
 
 
 def _cell_names(barcodes: Mapping[str, Any]) -> dict[str, pd.Index]:
     """`SAMPLE_BARCODE`. Should two cells share that, a slash joins the parts, as no sample's name has one."""
     for joint in "_/":
-        names = {sample: _index([f"{sample}{joint}{cell}" for cell in cells]) for sample, cells in barcodes.items()}
+        names = {sample: pd.Index([f"{sample}{joint}{cell}" for cell in cells]) for sample, cells in barcodes.items()}
         if len(set().union(*names.values())) == sum(map(len, names.values())):
             break
     return names
@@ -90,12 +87,11 @@ def _measured(index: pd.Index, tables: Mapping[str, pd.DataFrame]) -> pd.DataFra
 def _protein_tables(samples: Sequence[_Result], names: Mapping[str, pd.Index]) -> anndata.AnnData:
     obs = _categories(pd.concat([sample.obs.set_axis(names[sample.sample]) for sample in samples]))
     obs.insert(0, "barcode", pd.Series(np.concatenate([sample.obs.index for sample in samples]), obs.index, object))
-    obs.index = _index(obs.index)
     panels = {sample.sample: sample.var for sample in samples}
     by_sample = _categories(pd.concat(panels, names=["sample", "antibody"]).reset_index())
-    by_sample.index = _index(by_sample.index.map(str))
+    by_sample.index = by_sample.index.map(str)
     first = by_sample.drop_duplicates("antibody")
-    var = pd.DataFrame({"kind": first["kind"].array}, _index(first["antibody"]))
+    var = pd.DataFrame({"kind": first["kind"].array}, first["antibody"].tolist())
     uns = {"version": __version__, "antibodies": by_sample}
     uns |= {key: samples[0].uns[key] for key in ("method", "fdr")}
     protein = anndata.AnnData(obs=obs, var=var, varm={"measured": _measured(var.index, panels)}, uns=uns)
@@ -138,21 +134,20 @@ def _read_genes(path: Path) -> pd.DataFrame:
     """A symbol that several genes share gets -1, -2 and so on, as in scanpy."""
     found = store.load(path, "genes", "gene_ids", "native_genes")
     names, taken, repeats = list(found["genes"]), set(found["genes"]), Counter[str]()
-    for position in np.flatnonzero(_index(names).duplicated()):
+    for position in np.flatnonzero(pd.Index(names).duplicated()):
         symbol = names[position]
         while names[position] in taken:
             repeats[symbol] += 1
             names[position] = f"{symbol}-{repeats[symbol]}"
         taken.add(names[position])
-    table = pd.DataFrame({"gene_ids": found["gene_ids"]}, _index(names), dtype=object)
+    table = pd.DataFrame({"gene_ids": found["gene_ids"]}, pd.Index(names), dtype=object)
     return table.assign(native=found["native_genes"])
 
 
 def _rna_tables(genes: Mapping[str, pd.DataFrame], names: Mapping[str, pd.Index]) -> anndata.AnnData:
     var = pd.concat(genes.values())
     var = var[~var.index.duplicated()]
-    var.index = _index(var.index)
-    obs = pd.DataFrame(index=_index(np.concatenate([names[sample] for sample in genes])))
+    obs = pd.DataFrame(index=pd.Index(np.concatenate([names[sample] for sample in genes])))
     obs["sample"] = np.repeat(list(genes), [len(names[sample]) for sample in genes])
     return anndata.AnnData(obs=_categories(obs), var=var, varm={"measured": _measured(var.index, genes)})
 

@@ -15,7 +15,7 @@ from citesphere.errors import InputError
 from citesphere.panel import clean_name, guess_kind
 from citesphere.readers.features import ANTIBODY, GENE, HASHTAG, IGNORED
 from citesphere.readers.limits import check_size
-from citesphere.readers.matrix import Matrix, row_sums, split_columns
+from citesphere.readers.matrix import Matrix, keep_rows, row_sums, split_columns
 
 
 def text(values: Any = ()) -> np.ndarray:
@@ -49,15 +49,16 @@ class Counts:
     def __len__(self) -> int:
         return len(self.barcodes)
 
-    def take(self, rows: np.ndarray) -> Counts:
-        """The given barcodes, by position."""
-        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+    def keep(self, mask: np.ndarray) -> Counts:
+        """The marked barcodes. They take over the RNA's buffers, so that it is never in memory twice."""
+        if mask.all():
             return self
+        rows = np.flatnonzero(mask)
         return replace(
             self,
             barcodes=self.barcodes[rows],
             tags=self.tags[rows],
-            rna=None if self.rna is None else self.rna[rows],
+            rna=None if self.rna is None else keep_rows(self.rna, mask),
             columns={name: values[rows] for name, values in self.columns.items()},
             embedding=None if self.embedding is None else self.embedding[rows],
         )
@@ -76,7 +77,9 @@ class Counts:
 
         Where both have a column, in any case, or an embedding, these cells keep their own unless `overrule`.
         """
-        theirs = {name: np.where(rows >= 0, text(values[rows]), "") for name, values in other.columns.items()}
+        if other.columns is self.columns:
+            return self
+        theirs = {name: _at(values, rows) for name, values in other.columns.items()}
         first, second = (theirs, self.columns) if overrule else (self.columns, theirs)
         taken = {name.casefold() for name in first}
         columns = first | {name: values for name, values in second.items() if name.casefold() not in taken}
@@ -85,10 +88,11 @@ class Counts:
             embedding = np.where(rows[:, None] >= 0, other.embedding[rows], np.nan)
         return replace(self, columns=columns, embedding=embedding)
 
-    def dense_tags(self) -> np.ndarray:
-        """The tag counts as an int32 array."""
-        check_size(self.path, "antibody counts (cells times tags)", len(self) * len(self.names))
-        return self.tags if isinstance(self.tags, np.ndarray) else self.tags.toarray()
+    def dense_tags(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """The tag counts of some rows, or of all, as an int32 array."""
+        tags = self.tags if rows is None else self.tags[rows]
+        check_size(self.path, "antibody counts (cells times tags)", tags.shape[0] * tags.shape[1])
+        return tags if isinstance(tags, np.ndarray) else tags.toarray()
 
     @property
     def in_panel(self) -> np.ndarray:
@@ -102,6 +106,12 @@ class Counts:
     def depth(self) -> np.ndarray:
         """What tells a cell from an empty droplet: RNA counts where there are any, else antibody counts."""
         return self.antibody_totals() if self.rna is None else row_sums(self.rna)
+
+
+def _at(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    picked = values[rows]
+    picked[rows < 0] = ""
+    return picked
 
 
 def embedding_in(columns: Mapping[str, np.ndarray]) -> np.ndarray | None:

@@ -11,7 +11,16 @@ from isal import isal_zlib
 from citesphere.readers.counts import text
 from citesphere.readers.files import damaged
 from citesphere.readers.limits import check_shape, check_size
-from citesphere.readers.matrix import Matrix, as_counts, csr, describe, sum_repeats
+from citesphere.readers.matrix import (
+    Matrix,
+    as_counts,
+    csr,
+    describe,
+    place_rows,
+    sparse_rows,
+    stack_sparse,
+    sum_repeats,
+)
 
 _SLICE = 1 << 17
 
@@ -25,9 +34,18 @@ def strings(path: Path, dataset: h5py.Dataset, what: str) -> np.ndarray:
 
 
 def read_compressed(
-    path: Path, group: h5py.Group, barcodes: np.ndarray, names: Sequence[str], threads: int, by_feature: bool = False
+    path: Path,
+    group: h5py.Group,
+    barcodes: np.ndarray,
+    names: Sequence[str],
+    threads: int,
+    by_feature: bool = False,
+    wanted: np.ndarray | None = None,
 ) -> Matrix:
-    """A sparse matrix, checked, as CSR. Its `indptr` runs over the barcodes unless `by_feature`."""
+    """A sparse matrix, checked, as CSR. Its `indptr` runs over the barcodes unless `by_feature`.
+
+    Rows that are not `wanted` are left empty.
+    """
     major, minor = (len(names), len(barcodes)) if by_feature else (len(barcodes), len(names))
     stored = group["data"].size
     check_shape(path, len(barcodes), len(names), stored)
@@ -47,17 +65,74 @@ def read_compressed(
 
     def check_data(values: np.ndarray, start: int) -> np.ndarray:
         def place(position: int) -> str:
-            outer, inner = int(np.searchsorted(indptr, start + position, "right")) - 1, indices[start + position]
+            outer, inner = (
+                int(np.searchsorted(indptr, start + position, "right")) - 1,
+                group["indices"][start + position],
+            )
             return describe(barcodes[inner], names[outer]) if by_feature else describe(barcodes[outer], names[inner])
 
         return as_counts(values, path, place)
 
-    indices = _read_int32(group["indices"], check_indices, threads)
-    matrix = sum_repeats(csr(_read_int32(group["data"], check_data, threads), indices, indptr, minor))
+    rows = _Rows(indptr, wanted)
+    indices = _read_int32(group["indices"], rows, check_indices, threads)
+    matrix = sum_repeats(csr(_read_int32(group["data"], rows, check_data, threads), indices, rows.kept_indptr, minor))
     return matrix.T.tocsr() if by_feature else matrix
 
 
-def _read_int32(dataset: h5py.Dataset, check: Callable[[np.ndarray, int], np.ndarray], threads: int) -> np.ndarray:
+def read_dense(
+    path: Path,
+    dataset: h5py.Dataset,
+    barcodes: np.ndarray,
+    names: Sequence[str],
+    as_sparse: bool,
+    wanted: np.ndarray | None,
+) -> Matrix:
+    """A dense matrix of barcodes by features, checked. Rows that are not `wanted` are left as zeros."""
+    wanted = np.ones(len(barcodes), dtype=bool) if wanted is None else wanted
+    step = max(1, 8 * _SLICE // max(len(names), 1), dataset.chunks[0] if dataset.chunks else 1)
+    check_size(
+        path,
+        "stored counts" if as_sparse else "antibody counts (cells times tags)",
+        dataset.size // (10 if as_sparse else 1),
+    )
+    matrix, blocks = np.zeros((0, 0) if as_sparse else dataset.shape, np.int32), []
+    for start in range(0, len(barcodes), step):
+        own = wanted[start : start + step]
+        rows = start + np.flatnonzero(own)
+        block = as_counts(
+            dataset[start : start + step][own] if len(rows) else np.zeros((0, len(names))),
+            path,
+            lambda at: describe(barcodes[rows[at // len(names)]], names[at % len(names)]),  # noqa: B023
+        )
+        if as_sparse:
+            blocks.append(sparse_rows(block))
+        else:
+            matrix[rows] = block
+    if not blocks:
+        return matrix
+    return place_rows(stack_sparse(blocks, len(names)), np.where(wanted, np.cumsum(wanted) - 1, -1))
+
+
+class _Rows:
+    """Where the stored entries of the `wanted` rows go; None stands for all rows."""
+
+    def __init__(self, indptr: np.ndarray, wanted: np.ndarray | None) -> None:
+        self._indptr, self._wanted = indptr, wanted
+        self.kept_indptr = indptr if wanted is None else np.concatenate([[0], np.cumsum(np.diff(indptr) * wanted)])
+
+    def place(self, start: int, stop: int) -> tuple[slice, slice | np.ndarray]:
+        """The place of the stored entries from `start` to `stop`, and which of them go there."""
+        if self._wanted is None:
+            return slice(start, stop), slice(None)
+        first, last = np.searchsorted(self._indptr, [start, stop - 1], "right") - 1
+        kept = np.repeat(self._wanted[first : last + 1], np.diff(self._indptr[first : last + 2].clip(start, stop)))
+        begin = self.kept_indptr[first] + (start - self._indptr[first]) * self._wanted[first]
+        return slice(begin, begin + np.count_nonzero(kept)), kept
+
+
+def _read_int32(
+    dataset: h5py.Dataset, rows: _Rows, check: Callable[[np.ndarray, int], np.ndarray], threads: int
+) -> np.ndarray:
     """Read in slices. Gzipped chunks are inflated outside HDF5, which is slower and holds one lock for all threads."""
     size, dtype = dataset.size, dataset.dtype
     chunk = dataset.chunks[0] if dataset.chunks else 0
@@ -66,16 +141,19 @@ def _read_int32(dataset: h5py.Dataset, check: Callable[[np.ndarray, int], np.nda
     shuffled = dataset.shuffle
     direct = dataset.compression == "gzip" and dataset.id.get_create_plist().get_nfilters() == 1 + shuffled
     step = max(1, _SLICE // chunk) * chunk if chunk else _SLICE
-    result = np.empty(size, np.int32)
+    result = np.empty(rows.kept_indptr[-1], np.int32)
 
     def fill(start: int) -> None:
         stop = min(start + step, size)
+        target, kept = rows.place(start, stop)
+        if target.start == target.stop:
+            return
         stored = [dataset.id.read_direct_chunk((at,)) for at in range(start, stop, chunk)] if direct else []
         if stored and not any(skipped_filters for skipped_filters, _ in stored):
             values = _inflate([content for _, content in stored], dtype, chunk, shuffled)[: stop - start]
         else:
             values = dataset[start:stop]
-        result[start:stop] = check(values, start)
+        result[target] = check(values, start)[kept]
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(0, size, step)))

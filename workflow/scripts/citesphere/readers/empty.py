@@ -29,12 +29,12 @@ def read_droplets(path: str, options: Options) -> Droplets:
     counts = read_counts(path, replace(options, sample=None, prefer_raw=True))
     name = options.column("sample", counts.columns)
     if name and (own := counts.columns[name] == options.sample).any():
-        counts = counts.take(np.flatnonzero(own))
-    rows = np.flatnonzero(counts.antibody_totals())
-    if not len(rows):
+        counts = counts.keep(own)
+    rows = counts.antibody_totals() > 0
+    if not rows.any():
         raise InputError(f"{path} is given as `empty`, but it has no antibody counts.")
     rna = None if counts.rna is None else counts.depth()[rows]
-    return Droplets(replace(counts, rna=None).take(rows), rna, is_unfiltered(counts))
+    return Droplets(replace(counts, rna=None).keep(rows), rna, is_unfiltered(counts))
 
 
 def empty_counts(droplets: Droplets, cells: Counts) -> tuple[np.ndarray, str]:
@@ -56,7 +56,7 @@ def empty_counts(droplets: Droplets, cells: Counts) -> tuple[np.ndarray, str]:
             f"{counts.path} is given as `empty`, but only {len(found):,} of its {len(counts):,} barcodes look like "
             "empty droplets. Give the unfiltered matrix, such as raw_feature_bc_matrix.h5."
         )
-    picked = counts.take(thin(found)).dense_tags()
+    picked = counts.dense_tags(thin(found))
     columns = np.array([position.get(name, -1) for name in cells.names], dtype=int)
     note = (
         f"Of {len(counts):,} barcodes with antibody counts in {counts.path}, {len(found):,} are empty droplets, with "
@@ -67,9 +67,11 @@ def empty_counts(droplets: Droplets, cells: Counts) -> tuple[np.ndarray, str]:
 
 def _own_cells(counts: Counts, totals: np.ndarray, cells: Counts) -> np.ndarray:
     """Mark the sample's cells. Two tables may both number their rows, so the counts must agree as well."""
-    rows = match_barcodes(cells.barcodes.tolist(), counts.barcodes.tolist(), totals).rows
-    theirs, ours = totals[rows[rows >= 0]], cells.antibody_totals()[rows >= 0]
     is_cell = np.zeros(len(counts), dtype=bool)
-    if len(ours) and np.median(theirs) >= 0.8 * np.median(ours):
-        is_cell[rows[rows >= 0]] = True
+    for weights in (None, totals):
+        rows = match_barcodes(cells.barcodes.tolist(), counts.barcodes.tolist(), weights).rows
+        theirs, ours = totals[rows[rows >= 0]], cells.antibody_totals()[rows >= 0]
+        if len(ours) and np.median(theirs) >= 0.8 * np.median(ours):
+            is_cell[rows[rows >= 0]] = True
+            break
     return is_cell

@@ -132,6 +132,17 @@ def _keep_columns(matrix: Matrix, keep: np.ndarray) -> Matrix:
     return csr(data[:end], indices[:end], new_indptr, count)
 
 
+def keep_rows(matrix: Matrix, keep: np.ndarray) -> Matrix:
+    """Drop rows of a sparse matrix in place."""
+    data, indices, indptr, end = matrix.data, matrix.indices, matrix.indptr, 0
+    lengths = np.diff(indptr)
+    for start, stop in row_blocks(indptr):
+        span, kept = slice(indptr[start], indptr[stop]), np.repeat(keep[start:stop], lengths[start:stop])
+        target = slice(end, end := end + int(np.count_nonzero(kept)))
+        data[target], indices[target] = data[span][kept], indices[span][kept]
+    return csr(data[:end], indices[:end], np.concatenate([[0], np.cumsum(lengths[keep])]), matrix.shape[1])
+
+
 def place_rows(matrix: Matrix, rows: np.ndarray) -> Matrix:
     """The given rows, with an empty one for each -1."""
     found = rows >= 0

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ class Sample:
         """Drop the unmarked barcodes, and count them under the reason if there is one."""
         if reason and not mask.all():
             self.dropped[reason] += int((~mask).sum())
-        self.cells, self.lacks_rna = self.cells.take(np.flatnonzero(mask)), self.lacks_rna[mask]
+        self.cells, self.lacks_rna = self.cells.keep(mask), self.lacks_rna[mask]
 
     def column(self, key: str, options: Options) -> list[str] | None:
         """The cells' `species` or `label`, empty where missing; None where no column gives it."""
@@ -62,22 +63,31 @@ def read_sample(row: Mapping[str, str], options: Options) -> Sample:
 
 
 def _check_columns(sample: Sample, row: Mapping[str, str], options: Options) -> None:
-    """A named column must be there, unless the sample has no per-cell columns: it may sit beside others that do."""
+    """A named column must be there, but for a plain file, which may sit in the sheet beside files that have it."""
     present = sample.cells.columns
     for key, name in options.columns.items():
         if name and not options.column(key, present):
             files = " or ".join(row[kind] for kind in ("counts", "rna", "cells") if row.get(kind))
             fault = f"columns.{key} is '{name}', but there is no such column in {files}."
-            if present and not (key == "sample" and row.get("cells")):
-                raise InputError(f"{fault} {suggest(name, present)}")
+            if _may_be_pooled(sample.cells, name, options) if key == "sample" else present:
+                raise InputError(f"{fault} {suggest(name, [*present, *sample.cells.names])}")
             sample.notes.append(fault)
+
+
+def _may_be_pooled(counts: Counts, name: str, options: Options) -> bool:
+    """Whether a column that is not `name` may tell samples apart."""
+    if get_close_matches(name.casefold(), [other.casefold() for other in (*counts.columns, *counts.names)]):
+        return True
+    if counts.format.startswith("h5"):
+        return bool(counts.columns)
+    return any(options.sample in values.tolist() for values in counts.columns.values())
 
 
 def is_unfiltered(counts: Counts) -> bool:
     """Whether most of a file's barcodes are not cells."""
     if counts.rna is not None:
         return rna_looks_unfiltered(counts.depth())
-    return antibodies_look_unfiltered(counts.depth(), lambda rows: counts.take(rows).dense_tags()[:, counts.in_panel])
+    return antibodies_look_unfiltered(counts.depth(), lambda rows: counts.dense_tags(rows)[:, counts.in_panel])
 
 
 def _open(path: str, options: Options) -> Sample:
@@ -94,7 +104,7 @@ def _own_rows(counts: Counts, options: Options) -> Counts:
         return counts
     own = counts.columns[name] == options.sample
     if own.any():
-        return counts.take(np.flatnonzero(own))
+        return counts.keep(own)
     found = list(dict.fromkeys(counts.columns[name].tolist()))
     implied = not options.columns.get("sample")
     if implied and len(found) == 1:
