@@ -48,7 +48,7 @@ def install(requirement: str) -> None:
     if not (VENV / "bin" / "pip").exists():
         run(sys.executable, "-m", "venv", VENV)
     python = VENV / "bin" / "python"
-    run(python, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", requirement)
+    run(python, "-m", "pip", "install", "-qq", "--constraint", "constraints.txt", "--editable", requirement)
     run(python, "-m", "compileall", "-q", "workflow/scripts")
     done.touch()
 

@@ -17,13 +17,13 @@ install_and_run wheel dist/citesphere-*.whl
 install_and_run git "git+file://$root"
 venv-git/bin/python "$root/tests/comparing.py" git wheel
 
-echo "Running a module from a git URL"
+echo "Running a module from the git repository"
 example module
 cat > module/Snakefile << END
 configfile: "config/config.yaml"
 
 module citesphere:
-    snakefile: gitfile("git+file://$root", path="workflow/Snakefile", ref="$(git -C "$root" rev-parse HEAD)")
+    snakefile: gitfile("$root", path="workflow/Snakefile", ref="$(git -C "$root" rev-parse HEAD)")
     config: config
 
 use rule * from citesphere
