@@ -68,7 +68,8 @@ def test_one_sample_without_control_cells(tmp_path, finish, droplets, source):
     steps, page, _ = finish(tmp_path)
     assert sections(page) == ["summary", "antibodies", "markers", "populations", "model", "methods"]
     assert f"Background came from {source}" in page
-    assert "model-based" in page
+    assert "was not checked on control cells" in page
+    assert "held-out" not in page
     assert set(steps.overview().experiment.histograms.controls.sum(axis=2).ravel()) == {droplets}
 
 

@@ -1,6 +1,7 @@
 """A Methods paragraph, written from the settings that were used."""
 
 import platform
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -10,17 +11,19 @@ import yaml
 
 from citesphere import __version__
 from citesphere.digest import CELL_SOURCES
-from citesphere.report.trust import SOURCES
 from citesphere.summaries.overview import Overview
 from citesphere.summaries.wording import counted, listed
 
-_ZHANG, _BH, _LI, _SNAKEMAKE = "Zhang et al. 2020", "Benjamini and Hochberg 1995", "Li and Yang", "Mölder et al. 2021"
+_ZHANG, _BH, _STOREY = "Zhang et al. 2020", "Benjamini and Hochberg 1995", "Storey 2002"
+_LI, _SNAKEMAKE = "Li and Yang", "Mölder et al. 2021"
 _REFERENCES = {
     _ZHANG: "Zhang S, Leistico JR, Cook C, Liu Y, Cho RJ, Cheng JB, Song JS (2020). Riemannian geometry and "
     "statistical modeling correct for batch effects and control false discoveries in single-cell surface protein count "
     "data. Physical Review E 102, 012409. doi:10.1103/PhysRevE.102.012409",
     _BH: "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and powerful approach to "
     "multiple testing. Journal of the Royal Statistical Society B 57, 289.",
+    _STOREY: "Storey JD (2002). A direct approach to false discovery rates. Journal of the Royal Statistical Society "
+    "B 64, 479.",
     _LI: "Li B, Yang Y. A streamlined method for signature score calculation. Technical note.",
     _SNAKEMAKE: "Mölder F et al. (2021). Sustainable data analysis with Snakemake. F1000Research 10, 33. "
     "doi:10.12688/f1000research.29032.2",
@@ -89,8 +92,8 @@ def _rotation(overview: Overview, settings: Settings) -> Iterator[str]:
         members = [sample["sample"] for sample in experiment.samples if sample["in_consensus"]]
         consensus = "all samples" if len(members) == len(experiment.samples) else listed(members, len(members))
         yield (
-            "To correct for batch, each cell's antibody proportions were mapped to a hypersphere, and each sample was "
-            "rotated so that the Riemannian mean of its background met the consensus of "
+            "To give batch-corrected counts, each cell's antibody proportions were mapped to a hypersphere, and each "
+            "sample was rotated so that the Riemannian mean of its background met the consensus of "
             f"{'an earlier reference run' if settings['reference'] else consensus} ({_ZHANG})."
         )
 
@@ -110,24 +113,28 @@ def _paper(overview: Overview, settings: Settings) -> Iterator[str]:
 
 
 def _calibrated(overview: Overview, settings: Settings) -> Iterator[str]:
-    sources = {name for row in overview.antibodies for name in row["sources"]}
-    origin = listed(SOURCES[name].name for name in SOURCES if name in sources)
+    sources = Counter(name for row in overview.antibodies for name in row["sources"])
+    controlled = bool(sources.keys() & set(CELL_SOURCES))
+    model = _MODELS[settings["background"]["model"] if controlled else "nb"]
     yield (
         f"For each of {counted(len(overview.antibodies), 'antibody', 'antibodies')}, raw counts were tested against a "
-        f"{_MODELS[settings['background']['model']]} model of background, extending that of {_ZHANG}, with a rate for "
-        f"each sample estimated from {origin}."
+        f"{model} null model that extends that of {_ZHANG} with a background rate for each sample, a size factor from "
+        "each cell's other antibodies at background level, and a term for any cross-talk between tags."
     )
+    if controlled:
+        yield "The rates were estimated from the control cells, and p-values were calibrated on held-out controls."
+    if sources["none"] or sources["empty_droplets"]:
+        carried = counted(sources["none"], "antibody", "antibodies")
+        which = f"For {carried} whose target the controls carried, the" if controlled else "The"
+        bound = ", bounded by the empty droplets" if sources["empty_droplets"] else ""
+        yield (
+            f"{which} background was estimated from the lowest peak of the cells' own counts{bound}, so the error rate "
+            "is model-based and was not checked on control cells."
+        )
     yield (
-        "The model had a size factor for each cell from its other antibodies at background level, and a term for any "
-        "cross-talk between tags."
-    )
-    if sources & set(CELL_SOURCES):
-        yield "The tails of the p-values were calibrated on the control cells."
-    if sources - set(CELL_SOURCES):
-        yield "For antibodies without control cells, the error rate rests on the model and was not checked."
-    yield (
-        f"P-values were adjusted for each antibody and sample ({_BH}), and cells were called positive at a false "
-        f"discovery rate of {100 * overview.fdr:g}%."
+        f"Q-values were computed for each antibody and sample by an adaptive step-up procedure ({_BH}; {_STOREY}), and "
+        f"cells were called positive at a false discovery rate of {100 * overview.fdr:g}%. Expression is the log10 of "
+        "one plus the size-corrected counts in excess of background."
     )
 
 

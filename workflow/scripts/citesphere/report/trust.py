@@ -38,7 +38,8 @@ SOURCES = {
         "the cells themselves",
         "native cells",
         "model-based",
-        "With no controls to compare with, the error rate is model-based and unchecked.",
+        "With no controls to compare with, the error rate is model-based and unchecked, and a protein that is dim, "
+        "or dim on every cell, can read as background.",
     ),
 }
 _PAPER = (
