@@ -183,3 +183,21 @@ def test_the_evidence_describes_the_calls():
 def test_bad_arguments_are_named(counts, options, message):
     with pytest.raises(InputError, match=message):
         call_antibodies(counts, ["a", "b"], **options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_counts_give_well_formed_results(seed):
+    rng = np.random.default_rng(seed)
+    cells, width = rng.integers(150, 300), rng.integers(1, 9)
+    rates = np.exp(rng.uniform(-6, 12, width)) * rng.lognormal(0, rng.uniform(0, 2, width), (cells, width))
+    counts = rng.poisson(rates * (rng.random((cells, width)) < rng.uniform(0.05, 1.5, width))).clip(0, 2**31 - 1)
+    counts[:, 0] = counts[:, 0].clip(1)
+    options = [{"controls": np.arange(cells) < 25}, {"empty": rng.poisson(2, (99, width))}, {}][seed % 3]
+    calls = call_antibodies(counts, list("abcdefgh"[:width]), **options)
+    kept = calls.obs["role"] != "excluded"
+    tested = np.ix_(kept, np.isin(calls.var["verdict"], ["signal", "no signal"]))
+    for layer in ("pvalue", "qvalue"):
+        assert ((calls.layers[layer][tested] >= 0) & (calls.layers[layer][tested] <= 1)).all()
+    assert np.isfinite(calls.layers["expression"][kept]).all()
+    assert not calls.layers["positive"][counts == 0].any()

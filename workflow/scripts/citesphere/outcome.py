@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     isotype_probes: np.ndarray
 
 
-def blocks(cells: int, antibodies: int, entries: int = 1 << 17) -> Iterator[slice]:
-    """Runs of cells small enough to stay in the processor's cache."""
-    step = max(1, entries // max(antibodies, 1))
-    return (slice(start, min(start + step, cells)) for start in range(0, cells, step))
+def blocks(shape: tuple[int, ...], entries: int = 1 << 17) -> Iterator[slice]:
+    """Runs of a table's rows, by default small enough to stay in the processor's cache."""
+    rows, step = shape[0], max(1, entries // max(shape[1], 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))

@@ -62,7 +62,7 @@ def test(
     layers = {name: new_layer(name, dtype) for name, dtype in dtypes.items()}
     size = np.empty(len(counts))
     control_probes, isotype_probes = [], []
-    for rows in blocks(*counts.shape):
+    for rows in blocks(counts.shape):
         corrected = layers["corrected"][rows] = rotation(counts[rows])
         depths = cell_depth(corrected[:, shared], pooled["size_factor"])
         size[rows] = np.where(role[rows] == "excluded", np.nan, depths / pooled["typical_depth"])

@@ -35,8 +35,13 @@ def _read(dataset: h5py.Dataset) -> Any:
 
 def save_json(path: Path, value: Any) -> None:
     """Write strict JSON. Arrays become lists, and their NaN becomes null."""
-    text = json.dumps(value, allow_nan=False, default=lambda array: np.where(array == array, array, None).tolist())
-    path.write_text(text, encoding="utf-8")
+    path.write_text(json.dumps(value, allow_nan=False, default=_as_list), encoding="utf-8")
+
+
+def _as_list(array: np.ndarray) -> list[Any]:
+    values = array.astype(object)
+    values[array != array] = None
+    return values.tolist()
 
 
 def load_json(path: Path) -> Any:

@@ -55,7 +55,7 @@ class Background:
 
     def expect(self, counts: np.ndarray) -> Expectation:
         """The background of each row of `counts` (cells, antibodies)."""
-        parts = [self._expect(counts[rows].astype(np.float32)) for rows in blocks(*counts.shape, entries=1 << 15)]
+        parts = [self._expect(counts[rows].astype(np.float32)) for rows in blocks(counts.shape, entries=1 << 15)]
         return Expectation(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _expect(self, y: np.ndarray) -> Expectation:

@@ -74,7 +74,7 @@ def _scan(
     layers = {name: new_layer(name, dtype) for name, dtype in dtypes.items()}
     tallies = np.zeros((2, LEVELS, counts.shape[1]), dtype=np.int64)
     scan = Scan(np.empty(len(counts)), np.empty(counts.shape, np.int16), np.empty(counts.shape, bool), *tallies)
-    for rows in blocks(*counts.shape, entries=1 << 18):
+    for rows in blocks(counts.shape, entries=1 << 18):
         y, native, excluded = counts[rows].astype(np.float32), role[rows] == "native", role[rows] == "excluded"
         expected = null.background.expect(y)
         scores, eligible = null.score(y, expected)
@@ -114,7 +114,7 @@ def _write_tests(scan: Scan, excluded: np.ndarray, p: np.ndarray, q: np.ndarray,
     untested = np.full((1, width), np.nan)
     p, q = np.concatenate([p, p, untested]), np.concatenate([q, np.maximum(q, 1), untested])
     p, q = p.astype(np.float32).ravel(), q.astype(np.float32).ravel()
-    for rows in blocks(*scan.levels.shape, entries=1 << 18):
+    for rows in blocks(scan.levels.shape, entries=1 << 18):
         row = np.where(excluded[rows, None], 2 * LEVELS, scan.levels[rows] + np.int16(LEVELS) * ~scan.eligible[rows])
         at = row.astype(np.intp) * width + np.arange(width)
         pvalue[rows], qvalue[rows] = p[at], q[at]

@@ -38,7 +38,7 @@ def fit(digests: Mapping[str, Digest], consensus_samples: ConsensusSamples, mode
     log_rates = np.full((len(digests), len(antibodies)), np.nan)
     for at, (name, null) in enumerate(nulls.items()):
         log_rates[at, columns[name]] = np.log(null.background.rate)
-        passing[:, :, columns[name]] += null.passing()
+        passing[:, :, columns[name]] += np.array(null.passing())
     widespread = {antibody for name, null in nulls.items() for antibody in digests[name].antibodies[null.everywhere]}
     consensus = _consensus(digests, nulls, shared, consensus_samples)
     return pooled | {

@@ -69,7 +69,7 @@ class SampleNull:
 
     def passing(self) -> Passing:
         """How many of the sample's controls reach each level; none, where they are no null."""
-        return Passing(*(table * ~self.free for table in Passing.count(self.control_scores)))
+        return Passing(*(table * ~self.free for table in Passing.tally(self.control_scores)))
 
     def nulls(self) -> Nulls:
         """The null of a cell of size 1, in the paper's parameters."""

@@ -38,7 +38,7 @@ class Passing(NamedTuple):
     singlets: np.ndarray
 
     @classmethod
-    def count(cls, scores: np.ndarray) -> "Passing":
+    def tally(cls, scores: np.ndarray) -> "Passing":
         """Tally (controls, antibodies)."""
         levels = to_level(scores)
         return cls(count_at_least(levels), count_at_least(levels, singlets(scores > BRIGHT)))

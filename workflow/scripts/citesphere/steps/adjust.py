@@ -17,13 +17,13 @@ def run(job: Job) -> None:
     samples = [store.load(path, "role", "antibodies") for path in job.inputs["cells"]]
     panel = sorted({name for sample in samples for name in sample["antibodies"]})
     adjustments = {}
-    for part in blocks(len(panel), sum(len(sample["role"]) for sample in samples), HELD):
+    for part in blocks((len(panel), sum(len(sample["role"]) for sample in samples)), HELD):
         pvalues: dict[str, dict[str, list[np.ndarray]]] = {name: {role: [] for role in ROLES} for name in panel[part]}
         for sample, path in zip(samples, job.inputs["tests"], strict=True):
             columns = np.flatnonzero(np.isin(sample["antibodies"], panel[part]))
             with h5py.File(path, "r") as file:
                 layer = file["pvalue"]
-                p = np.concatenate([layer[rows][:, columns] for rows in blocks(*layer.shape)])
+                p = np.concatenate([layer[rows][:, columns] for rows in blocks(layer.shape)])
             for role in ROLES:
                 for name, values in zip(sample["antibodies"][columns], p[sample["role"] == role].T, strict=True):
                     pvalues[name][role].append(values)

@@ -85,7 +85,7 @@ def _write_layers(job: Job, cells: dict[str, Any], file: h5py.File) -> tuple[np.
 
 def _qvalues(job: Job, cells: dict[str, Any], tests: h5py.File) -> Iterator[tuple[slice, np.ndarray]]:
     """The sample's own q-values, or under `paper` those of the pooled adjustment, block by block."""
-    parts = blocks(*tests["pvalue"].shape, entries=1 << 21)
+    parts = blocks(tests["pvalue"].shape, entries=1 << 21)
     if "qvalue" in tests:
         yield from ((rows, tests["qvalue"][rows]) for rows in parts)
         return

@@ -43,7 +43,7 @@ def index(file: h5py.File, axis: str) -> np.ndarray:
 
 def blocks(matrix: h5py.Dataset | np.ndarray) -> Iterator[slice]:
     """Runs of rows that are small enough to hold several of at once."""
-    return outcome.blocks(len(matrix), matrix.shape[1], entries=BLOCK_ENTRIES)
+    return outcome.blocks(matrix.shape, entries=BLOCK_ENTRIES)
 
 
 def gather(matrix: h5py.Dataset | np.ndarray, rows: np.ndarray, dtype: type = np.float32) -> np.ndarray:
