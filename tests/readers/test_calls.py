@@ -4,6 +4,7 @@ import anndata
 import numpy as np
 import pytest
 
+from citesphere.calling import call_antibodies
 from citesphere.initialise import initialise
 from readers.saving import (
     SPECIES,
@@ -11,6 +12,7 @@ from readers.saving import (
     cellranger2_mex_and_cite_seq_count,
     cellranger_h5,
     rhapsody_csv,
+    run_read,
     save,
     simulated,
     table_with_species,
@@ -55,6 +57,15 @@ def test_blank_antibodies_blank_cells_and_other_tags_change_nothing_else(tmp_pat
     assert all(found.var.loc[["none", "few"], "note"])
     assert not found[:, ["none", "few"]].layers["positive"].any()
     assert (found[clean.obs_names, clean.var_names].layers["positive"] == clean.layers["positive"]).mean() > 0.995
+
+
+def test_panels_of_one_to_four_antibodies_give_sound_calls(tmp_path):
+    sample = simulated(cells=1500, genes=0)
+    for size in (1, 2, 4):
+        table = antibody_table(sample).iloc[:, :size].assign(species=sample.species)
+        found = run_read(tmp_path, save(table, tmp_path / "a.csv"), species=SPECIES)
+        calls = call_antibodies(found["counts"], found["names"], controls=found["role"] == "control")
+        assert (calls.layers["positive"] == sample.carries[:, :size]).mean() > 0.97
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -251,13 +251,13 @@ def test_a_table_of_empty_droplets_is_kept_and_thinned(tmp_path, lane, monkeypat
 
 @pytest.mark.parametrize("antibodies", [1, 3, 8])
 @pytest.mark.parametrize("background", [0.3, 5])
-def test_a_bright_marker_on_a_few_cells_is_not_an_unfiltered_matrix(antibodies, background):
+def test_bright_markers_on_a_few_cells_are_not_an_unfiltered_matrix(antibodies, background):
     rng = np.random.default_rng(0)
     counts = rng.poisson(background, (30_000, antibodies))
-    counts[:3000, 0] += 2000
+    counts[:3000, :3] += 2000
     assert not droplets.antibodies_look_unfiltered(counts.sum(axis=1), counts.__getitem__)
     counts[:3000] += 30
-    assert droplets.antibodies_look_unfiltered(counts.sum(axis=1), counts.__getitem__) == (antibodies > 1)
+    assert droplets.antibodies_look_unfiltered(counts.sum(axis=1), counts.__getitem__) == (antibodies > 3)
 
 
 def test_small_cells_are_kept_beside_large_ones():

@@ -30,9 +30,12 @@ def antibodies_look_unfiltered(totals: np.ndarray, counts_at: Callable[[np.ndarr
         return False
     if len(totals) > 100_000 and median <= 10:
         return True
-    groups = (np.sort(counts_at(thin(np.flatnonzero(rows)))) for rows in (deep, totals <= median))
-    high, low = (counts[:, : counts.shape[1] // 2].sum(axis=1).mean() for counts in groups)
-    return bool(high > 5 * low + 1)
+    high, low = (np.sort(counts_at(thin(np.flatnonzero(rows)))) for rows in (deep, totals <= median))
+    dimmest = high.shape[1] // 3
+    # One cell type may carry the whole of a small panel.
+    if high.shape[1] < (4 if len(totals) >= 10_000 else 8):
+        return False
+    return bool(high[:, :dimmest].sum(axis=1).mean() > 5 * low[:, :dimmest].sum(axis=1).mean() + 1)
 
 
 def typical(totals: np.ndarray) -> float:

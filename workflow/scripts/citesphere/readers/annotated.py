@@ -170,7 +170,7 @@ def _described(path: Path, group: h5py.Group, options: Options) -> Counts:
     counts = _no_features(path, index(path, group["obs"], "barcodes"))
     present = column_names(group["obs"])
     wanted = {options.column(key, present) for key in ("sample", "species", "label")}
-    blank = np.zeros(len(counts), "S1")
+    blank = np.zeros(len(counts), "U1")
     columns = {
         name: column(counts.path, group["obs"], name, len(counts)) if name in wanted else blank for name in present
     }

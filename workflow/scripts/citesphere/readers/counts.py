@@ -18,9 +18,11 @@ from citesphere.readers.limits import check_size
 from citesphere.readers.matrix import Matrix, keep_rows, row_sums, split_columns
 
 
-def text(values: Any = ()) -> np.ndarray:
-    """An array of strings."""
-    return np.asarray(values, dtype=np.dtypes.StringDType())
+def text(values: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """An object array of str, without outer spaces, from text, bytes or numbers."""
+    items = values.tolist() if isinstance(values, np.ndarray) else values
+    spell = bytes.decode if len(items) and isinstance(items[0], bytes) else str
+    return np.fromiter(map(str.strip, map(spell, items)), object, len(items))
 
 
 @dataclass(frozen=True)

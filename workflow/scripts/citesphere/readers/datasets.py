@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 
 import h5py
 import numpy as np
@@ -23,14 +24,17 @@ from citesphere.readers.matrix import (
 )
 
 _SLICE = 1 << 17
+# h5py's own lock does not cover reads of raw chunks, and HDF5 allows one thread at a time.
+_IN_HDF5 = Lock()
 
 
 def strings(path: Path, dataset: h5py.Dataset, what: str) -> np.ndarray:
     """A list of `what`, barcodes or features, as text."""
     check_size(path, what, dataset.size)
-    if dataset.dtype.kind == "O":
-        return text(dataset.asstr()[()])
-    return text(dataset[()])
+    if dataset.ndim != 1:
+        raise damaged(path, f"{dataset.name} is not a list")
+    blocks = (text(dataset[start : start + _SLICE]) for start in range(0, max(dataset.size, 1), _SLICE))
+    return np.concatenate(list(blocks))
 
 
 def read_compressed(
@@ -65,10 +69,9 @@ def read_compressed(
 
     def check_data(values: np.ndarray, start: int) -> np.ndarray:
         def place(position: int) -> str:
-            outer, inner = (
-                int(np.searchsorted(indptr, start + position, "right")) - 1,
-                group["indices"][start + position],
-            )
+            with _IN_HDF5:
+                inner = group["indices"][start + position]
+            outer = int(np.searchsorted(indptr, start + position, "right")) - 1
             return describe(barcodes[inner], names[outer]) if by_feature else describe(barcodes[outer], names[inner])
 
         return as_counts(values, path, place)
@@ -148,11 +151,13 @@ def _read_int32(
         target, kept = rows.place(start, stop)
         if target.start == target.stop:
             return
-        stored = [dataset.id.read_direct_chunk((at,)) for at in range(start, stop, chunk)] if direct else []
+        with _IN_HDF5:
+            stored = [dataset.id.read_direct_chunk((at,)) for at in range(start, stop, chunk)] if direct else []
         if stored and not any(skipped_filters for skipped_filters, _ in stored):
             values = _inflate([content for _, content in stored], dtype, chunk, shuffled)[: stop - start]
         else:
-            values = dataset[start:stop]
+            with _IN_HDF5:
+                values = dataset[start:stop]
         result[target] = check(values, start)[kept]
 
     with ThreadPoolExecutor(threads) as pool:

@@ -20,7 +20,7 @@ def column_names(frame: h5py.HLObject) -> list[str]:
 
 def index(path: Path, frame: h5py.HLObject, what: str) -> np.ndarray:
     """A table's row names, which are `what`: barcodes or features."""
-    name = frame.dtype.names[0] if isinstance(frame, h5py.Dataset) else str(text(frame.attrs["_index"]))
+    name = frame.dtype.names[0] if isinstance(frame, h5py.Dataset) else text([frame.attrs["_index"]])[0]
     return _values(path, frame, name, what)
 
 
@@ -29,7 +29,7 @@ def column(path: Path, frame: h5py.HLObject, name: str, length: int) -> np.ndarr
     values = _values(path, frame, name, "barcodes")
     if values.shape != (length,):
         raise damaged(path, f"the column '{name}' of {frame.name} does not have {length:,} values")
-    return np.strings.strip(values)
+    return values
 
 
 def _values(path: Path, frame: h5py.HLObject, name: str, what: str) -> np.ndarray:

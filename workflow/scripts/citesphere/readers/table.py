@@ -55,7 +55,7 @@ def _cells_in_rows(layout: Layout, classes: list[str], containing: str) -> Count
     matrix, fields, rows = _read_rows(layout, GENE in classes, containing)
     if not rows:
         return None
-    barcodes = text(np.array(rows)) if layout.index is None else fields.pop(layout.index)
+    barcodes = text(rows) if layout.index is None else fields.pop(layout.index)
     form = "BD Rhapsody table" if "Cell_Index" in header else "table, cells as rows"
     counts = assemble(path, form, barcodes, matrix, Features(layout.counted, classes))
     columns = {header[column]: values for column, values in fields.items() if header[column]}
@@ -100,7 +100,7 @@ def _read_rows(layout: Layout, sparse: bool, containing: str) -> tuple[Matrix, d
             dense[-len(values) :] = values
         check_shape(path, *((len(rows), width) if layout.cells_in_rows else (width, len(rows))), stored)
     matrix = stack_sparse(blocks, width) if blocks else dense
-    return matrix, {column: np.strings.strip(text(values)) for column, values in fields.items()}, rows
+    return matrix, {column: text(values) for column, values in fields.items()}, rows
 
 
 def _blocks(layout: Layout, containing: str) -> Iterator[_Lines]:
