@@ -43,6 +43,6 @@ def test_a_full_disk_is_named_and_leaves_no_half_written_file(due, first_run):
     assert not full.ok
     assert "Free some space" in full.output[-600:]
     assert "Traceback" not in full.output
-    assert not list((due / "results/samples").iterdir())
+    assert not list(due.folder.glob("results/samples/*"))
     assert due.run("calls").jobs == {"call A", "call B", "tabulate"}
     assert_same_results(due.folder, first_run.folder)

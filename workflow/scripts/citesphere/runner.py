@@ -6,10 +6,12 @@ import logging
 import os
 import shutil
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import TracebackType
 
 from citesphere.errors import InputError
 from citesphere.steps.job import Job
@@ -25,10 +27,13 @@ def run_step(step: str, job: Job, log: Path) -> int:
     """Returns the exit status. Call it before numpy is imported, which is when the thread limits are read."""
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(job.threads)))
     sample = job.settings.get("sample")
+    lost_writes = _catch_lost_writes()
     try:
         _start_log(log, f"{step} {sample}" if sample else step)
         with _whole(job.outputs) as partial:
             importlib.import_module(f"citesphere.steps.{step}").run(replace(job, outputs=partial))
+            if lost_writes:
+                raise lost_writes[0]
     except Exception as error:
         if not (isinstance(error, InputError | OSError | MemoryError) or _no_space(error)):
             logging.exception("A fault in citesphere. Please report it, with this log.")
@@ -50,10 +55,25 @@ def explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _no_space(error: Exception) -> str:
+def _no_space(error: BaseException) -> str:
     """HDF5 reports a failed write under several types of error, so the system's words for it are looked for."""
     causes = map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
     return next((cause for cause in causes if cause in f"{error} {error.__context__}"), "")
+
+
+def _catch_lost_writes() -> list[BaseException]:
+    """HDF5 writes the end of a dataset as it is freed, where Python only prints an error and goes on."""
+    lost: list[BaseException] = []
+
+    def catch(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
+        if error and (_no_space(error) or "write failed" in str(error)):
+            lost.append(error)
+        else:
+            traceback.print_exception(kind, error, trace)
+
+    sys.excepthook = catch
+    sys.unraisablehook = lambda event: catch(event.exc_type, event.exc_value, event.exc_traceback)
+    return lost
 
 
 def _start_log(path: Path, job: str) -> None:
