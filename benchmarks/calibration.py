@@ -5,7 +5,7 @@
 `simulated` rows use the simulator. `skin` and `cord blood` rows pass real spike-in cells off as native ones and add
 signal to some of them, so that the background is real. The FDR is the mean, over antibodies and repeats, of the
 false share of an antibody's calls; a third or more of the antibodies in the real rows are on no cell.
-Some real spike-ins are doublets, and their calls count as false. "Strays aside" forgives counts that far out.
+Some real spike-ins are doublets, and their calls count as false.
 """
 
 import argparse
@@ -52,15 +52,7 @@ def errors(counts, truth, options):
     native = calls.obs["role"] == "native"
     q, truth = calls.layers["qvalue"][native], truth[native]
     false = [np.mean(((q < fdr) & ~truth).sum(axis=0) / (q < fdr).sum(axis=0).clip(1)) for fdr in LEVELS]
-    plain = ~truth & ~far_out(counts)[native]
-    aside = np.mean(((q < LEVELS[0]) & plain).sum(axis=0) / (q < LEVELS[0]).sum(axis=0).clip(1))
-    return *false, aside, (truth & ~(q < 0.05)).sum() / truth.sum()
-
-
-def far_out(counts):
-    """Mark the counts at over five times their antibody's median, scaled by the cell's median ratio."""
-    ratios = (counts + 2) / (np.median(counts, axis=0) + 2)
-    return ratios > 5 * np.median(ratios, axis=1, keepdims=True)
+    return *false, (truth & ~(q < 0.05)).sum() / truth.sum()
 
 
 def main():
@@ -85,9 +77,7 @@ def main():
             label = f"{name}, {controls} spike-ins, {share:.0%} positive"
             cases[label] = lambda seed, case=(counts, controls, share): real(seed, *case)
         cases[f"{name}, no controls, 20% positive"] = lambda seed, case=(counts, 0, 0.2): (*real(seed, *case)[:2], {})
-    print(
-        "| Background | FDR at 0.01 | at 0.05 | at 0.1 | at 0.01, strays aside | Missed at 0.05 |\n|---|---|---|---|---|---|"
-    )
+    print("| Background | FDR at 0.01 | at 0.05 | at 0.1 | Missed at 0.05 |\n|---|---|---|---|---|")
     for name, case in cases.items():
         means = np.mean([errors(*case(seed)) for seed in range(args.repeats)], axis=0)
         print(f"| {name} | {' | '.join(f'{value:.3f}' for value in means)} |", flush=True)
