@@ -18,6 +18,7 @@ PATHS = {
     **{name: f"work/samples/{{}}/{name}.h5" for name in ("input", "rna", "sums", "scores", "cells", "digest")},
     **{name: f"work/samples/{{}}/{name}.h5" for name in ("tests", "tally", "summary")},
     **{name: f"work/pooled/{name}.json" for name in ("genes", "background", "adjustment")},
+    "checked": "work/gates.checked",
     "result": "results/samples/{}.h5ad",
     "signatures": "results/signatures/{}.h5ad",
     "overview": "work/overview.h5",
@@ -82,6 +83,7 @@ class Steps:
             by_signature = self.plan.settings["controls"]["source"] == "signature"
             self.each("select", "input" + " scores" * by_signature, "cells digest", tagged)
             self.run("fit", "digest", "background", tagged)
+            self.run("check_gates", "background", "checked")
             self.each("test", "input cells digest background", "tests", tagged)
             if paper:
                 self.run("adjust", "tests cells", "adjustment", tagged)

@@ -10,7 +10,7 @@ from comparing import assert_same_results, results
 from running import ROOT
 
 ANALYSIS = ("calls", "signatures")
-POOLED = {"fit", "bin_genes", "reference", "tabulate", "tabulate_signatures"}
+POOLED = {"fit", "check_gates", "bin_genes", "reference", "tabulate", "tabulate_signatures"}
 
 
 def each(rules, samples):
@@ -50,8 +50,15 @@ def test_a_new_fdr_refits_nothing(finished):
 
 def test_a_new_gate_reruns_only_the_calls(finished):
     finished.edit(gates={"B": {"positive": ["CD19"], "negative": ["CD3"]}})
-    assert finished.run(*ANALYSIS).jobs == each("call", "AB") | {"tabulate"}
+    assert finished.run(*ANALYSIS).jobs == each("call", "AB") | {"check_gates", "tabulate"}
     finished.assert_as_from_scratch("calls")
+
+
+def test_a_mistyped_gate_loses_no_result(finished):
+    before = finished.stamps()
+    finished.edit(gates={"B": {"positive": ["CD91"]}})
+    assert "'B' names 'CD91'" in finished.run("calls", check=False).output
+    assert finished.stamps() == before
 
 
 def test_an_edited_gmt_reruns_no_antibody_step(finished):

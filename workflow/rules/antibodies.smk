@@ -1,6 +1,7 @@
 # What shaped a sample's result before `call`, which records it there.
 RECORDED = ["method", "species", "columns", "input", "controls", "batch", "background"]
 BY_SIGNATURE = SETTINGS["controls"]["source"] == "signature"
+CHECKED_GATES = ["work/gates.checked"] if SETTINGS["gates"] else []
 
 
 rule select:
@@ -97,6 +98,28 @@ if SETTINGS["method"] == "paper" and not FROZEN:
             STEP
 
 
+rule check_gates:
+    """Check that the gates name antibodies of the panel."""
+    input:
+        background="work/pooled/background.json",
+    output:
+        checked="work/gates.checked",
+    log:
+        "logs/check_gates.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(300, per_input_mb=10),
+        runtime=minutes(5),
+    params:
+        settings=step("check_gates", "gates"),
+        command=command,
+    shell:
+        STEP
+
+
 rule call:
     """Call one sample's positive cells at `fdr`."""
     input:
@@ -104,6 +127,7 @@ rule call:
         cells="work/samples/{sample}/cells.h5",
         tests="work/samples/{sample}/tests.h5",
         adjustment="work/pooled/adjustment.json" if SETTINGS["method"] == "paper" else [],
+        checked=CHECKED_GATES,
     output:
         result="results/samples/{sample}.h5ad",
         tally="work/samples/{sample}/tally.h5",
@@ -161,4 +185,5 @@ if ANTIBODY_SAMPLES:
     TARGETS["calls"] += made_by(
         rules.read, rules.select, rules.test, rules.call, rules.tabulate, samples=ANTIBODY_SAMPLES
     )
+    TARGETS["calls"] += CHECKED_GATES
     TARGETS["calls"] += PLAN.pooled_files("background", "adjustment").values()

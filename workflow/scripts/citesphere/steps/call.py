@@ -11,7 +11,7 @@ import numpy as np
 from citesphere import __version__, h5ad, store
 from citesphere.adjustment import Adjustment
 from citesphere.evidence import judge
-from citesphere.gates import apply_gates, check_gates, name_populations
+from citesphere.gates import apply_gates, name_populations
 from citesphere.outcome import Outcome, blocks
 from citesphere.steps.job import Job
 
@@ -20,11 +20,10 @@ READ = ["barcodes", "label", "native_rna", "spike_in_rna", "embedding", "dropped
 
 def run(job: Job) -> None:
     read, cells = store.load(job.input("input"), *READ), store.load(job.input("cells"))
-    tests = store.load(job.input("tests"), *Outcome._fields, "mean_consensus", "panel")
+    tests = store.load(job.input("tests"), *Outcome._fields, "mean_consensus")
     tests["antibodies"] = {field: np.array(values) for field, values in tests["antibodies"].items()}
     outcome = Outcome(*(tests[field] for field in Outcome._fields))
     gates, native = job.settings["gates"], cells["role"] == "native"
-    check_gates(gates, tests["panel"])
 
     with h5py.File(job.outputs["result"], "w") as file:
         h5ad.begin(file)

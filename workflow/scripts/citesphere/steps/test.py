@@ -23,6 +23,5 @@ def run(job: Job) -> None:
     values = outcome._asdict() | {
         "antibodies": {field: column.tolist() for field, column in outcome.antibodies.items()},
         "mean_consensus": np.array([consensus.get(name, np.nan) for name in digest.antibodies]),
-        "panel": pooled["antibodies"],
     }
     store.save(job.outputs["tests"], values, mode="a")
