@@ -56,7 +56,7 @@ class Expression:
             data = data * np.repeat(self.cells[cells], np.diff(indptr))
         if self.normalised:
             values = data.astype(np.result_type(data, np.float32), copy=False)
-            measured = _by_cell(np.maximum, values, indptr) > 0
+            measured = _any_by_cell(values, indptr)
         else:
             counts = data.astype(np.int32, copy=False)
             totals = _by_cell(np.add, counts, indptr)
@@ -77,6 +77,12 @@ def _by_cell(operation: np.ufunc, data: np.ndarray, indptr: np.ndarray) -> np.nd
     result, filled = np.zeros(len(indptr) - 1), np.diff(indptr) > 0
     result[filled] = operation.reduceat(data, indptr[:-1][filled])
     return result
+
+
+def _any_by_cell(values: np.ndarray, indptr: np.ndarray) -> np.ndarray:
+    """Mark the cells with a value above 0. The first stored value nearly always settles it."""
+    filled = np.diff(indptr) > 0
+    return filled if values[indptr[:-1][filled]].all() else _by_cell(np.maximum, values, indptr) > 0
 
 
 def _log_normalise(counts: np.ndarray, indptr: np.ndarray, totals: np.ndarray) -> np.ndarray:
