@@ -127,13 +127,13 @@ def _typical(null: SampleNull, size: float) -> Expectation:
 
 def _describe(digest: Digest, null: SampleNull, failed: np.ndarray) -> dict[str, np.ndarray]:
     fallback = null.free & (digest.source in CELL_SOURCES)
+    marked = fallback & digest.cross_reactive
     basis = "the empty droplets" if digest.source == "empty_droplets" else "the rest of the panel"
     notes = {
         "It has next to no counts.": failed,
         "Nothing shows whether its lowest counts are background or signal, so no cell is called.": null.undecidable,
         f"It is on nearly every cell, so its background is taken from {basis}.": null.everywhere,
-        "It is marked cross-reactive, so its background is taken from the native cells.": digest.cross_reactive
-        & fallback,
+        "It is marked cross-reactive, so its background is taken from the native cells.": marked,
         "The controls seem to carry it, so its background is taken from the native cells.": fallback,
         "It is high on the controls. If they carry it, mark it cross_reactive in the antibody table.": null.likely,
     }

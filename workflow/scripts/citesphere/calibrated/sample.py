@@ -63,9 +63,8 @@ class SampleNull:
 
     def _beyond_peak(self, counts: np.ndarray, expected: Expectation) -> np.ndarray:
         # A valley lies between background, which grows with the cell's size, and signal, which need not.
-        return (counts >= self.end.astype(np.float32) * np.sqrt(expected.exposure)) & (
-            counts >= MIN_FOLD * expected.mean
-        )
+        valley = self.end.astype(np.float32) * np.sqrt(expected.exposure)
+        return counts >= np.maximum(valley, MIN_FOLD * expected.mean)
 
     def passing(self) -> Passing:
         """How many of the sample's controls reach each level; none, where they are no null."""

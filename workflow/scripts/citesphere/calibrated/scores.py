@@ -14,7 +14,7 @@ GRID = _BEND * np.sinh(_OFFSET + _STEP * np.arange(LEVELS))
 def normal_score(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
     """The normal quantile of a negative binomial's mid-p upper tail, by the saddlepoint formula.
 
-    It is some thirty times faster than the exact tail, and the controls recalibrate it in any case.
+    It is far cheaper than the exact tail, and the controls recalibrate it in any case.
     """
     y = np.maximum(counts, np.minimum(mean, 1) * 0.25, dtype=np.float32)
     shrink = np.log1p(dispersion * (y - mean) / (1 + dispersion * mean))

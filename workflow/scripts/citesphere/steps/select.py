@@ -1,5 +1,7 @@
 """Sort a sample's panel and cells, and write its digest for the pooled fit."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,25 +20,18 @@ MEAN_CELLS = 50_000
 
 def run(job: Job) -> None:
     sample, method, source = job.settings["sample"], job.settings["method"], job.settings["controls"]["source"]
-    read = store.load(job.input("input"), *["barcodes", "counts", "names", "kinds", "role", "reason", "label", "empty"])
+    read = store.load(job.input("input"), "barcodes", "counts", "names", "kinds", "role", "reason", "label", "empty")
     panel = sort_panel(read["names"], read["kinds"], job.settings["antibody_table"])
     columns = np.flatnonzero(np.isin(panel.kinds, ["target", "isotype"]))
     if not columns.size:
         raise InputError(f"Sample '{sample}' has only hashtags and excluded tags. Check the antibody table's 'kind'.")
     counts, isotype = read.pop("counts").take(columns, axis=1), panel.kinds[columns] == "isotype"
     role, reason = assign_roles(counts, read["role"], read["reason"], _chosen(job, read), method)
-    background, natives = (
-        control_counts(counts, role, read["empty"][:, columns], source),
-        np.flatnonzero(role == "native"),
-    )
+    background = control_counts(counts, role, read["empty"][:, columns], source)
     digest = Digest(panel.names[columns], isotype, panel.cross_reactive[columns], source, background, counts[:0])
     store.save(job.outputs["digest"], fill_digest(sample, digest, counts, role, method)._asdict())
 
-    labels = sorted(set(read["label"][role != "excluded"]) - {""})
-    groups = [("controls", "", background, np.arange(len(background))), ("native", "", counts, natives)]
-    groups += [
-        ("label", name, counts, np.flatnonzero((read["label"] == name) & (role != "excluded"))) for name in labels
-    ]
+    groups, means = zip(*_means(counts, background, role, read["label"]), strict=True)
     hashtags = np.flatnonzero(panel.kinds == "hashtag")
     cells = {
         "role": role,
@@ -47,11 +42,27 @@ def run(job: Job) -> None:
         "hashtag_columns": hashtags,
         "hashtags": panel.names[hashtags],
         "source": source,
-        "groups": [{"group": group, "label": label, "cells": len(rows)} for group, label, _, rows in groups],
-        "means": np.array([control_mean(table[draw(rows, MEAN_CELLS)]) for _, _, table, rows in groups]),
+        "groups": groups,
+        "means": np.array(means),
         "notes": [f"The antibody table's '{name}' is not in this sample." for name in panel.unmatched],
     }
     store.save(job.outputs["cells"], cells)
+
+
+def _means(
+    counts: np.ndarray, background: np.ndarray, role: np.ndarray, label: np.ndarray
+) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
+    """The Riemannian means of the controls, of the native cells and of each label, each after its description."""
+    labelled: dict[str, list[int]] = defaultdict(list)
+    for row in np.flatnonzero((role != "excluded") & (label != "")):
+        labelled[label[row]].append(row)
+    groups = [
+        ("controls", "", background, np.arange(len(background))),
+        ("native", "", counts, np.flatnonzero(role == "native")),
+    ]
+    groups += [("label", name, counts, np.array(rows)) for name, rows in sorted(labelled.items())]
+    for group, name, table, rows in groups:
+        yield {"group": group, "label": name, "cells": len(rows)}, control_mean(table[draw(rows, MEAN_CELLS)])
 
 
 def _chosen(job: Job, read: dict[str, Any]) -> np.ndarray:
