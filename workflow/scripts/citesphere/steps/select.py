@@ -54,7 +54,7 @@ def _means(
 ) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
     """The Riemannian means of the controls, of the native cells and of each label, each after its description."""
     labelled: dict[str, list[int]] = defaultdict(list)
-    for row in np.flatnonzero((role != "excluded") & (label != "")):
+    for row in np.flatnonzero((role != "excluded") & (label != "")).tolist():
         labelled[label[row]].append(row)
     groups = [
         ("controls", "", background, np.arange(len(background))),
