@@ -70,7 +70,7 @@ def summary_of(sample):
     cells = {"role": np.where(control, "control", "native").astype(object), "reason": np.full(size, "", object)}
     cells |= {"label": sample.labels.astype(object), "embedding": sample.embedding, "empty": sample.counts[:0]}
     cells |= dict.fromkeys(("native_rna", "spike_in_rna"), np.full(size, np.nan))
-    cells |= {"total_counts": sample.counts.sum(axis=1), "dropped": {}, "notes": [], "checksums": []}
+    cells |= {"total_counts": sample.counts.sum(axis=1), "dropped": {}, "claims": [], "notes": [], "checksums": []}
     return summarise({"sample": sample.name}, cells, true_calls(sample, control), Scores.blank([], size))
 
 

@@ -32,6 +32,7 @@ class Counts:
     `tags` has the features that are not RNA, with their `names` and guessed `kinds`. It is sparse where the file is,
     as an unfiltered matrix has millions of rows; `dense_tags` gives an array. `rna` is a SciPy CSR array, or None.
     `genomes` is each gene's genome, empty where the file does not say. `columns` holds per-cell text.
+    `skipped` counts the barcodes that the reader passed over as other samples'.
     """
 
     path: Path
@@ -47,6 +48,7 @@ class Counts:
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     embedding: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    skipped: int = 0
 
     def __len__(self) -> int:
         return len(self.barcodes)

@@ -11,6 +11,7 @@ import numpy as np
 from citesphere.barcodes import LEAST_OVERLAP, match_barcodes
 from citesphere.droplets import antibodies_look_unfiltered, least_cell, rna_looks_unfiltered
 from citesphere.errors import InputError
+from citesphere.ledger import Claim
 from citesphere.names import suggest
 from citesphere.readers import read_counts
 from citesphere.readers.cell_table import read_cell_table
@@ -22,12 +23,21 @@ from citesphere.readers.options import Options
 
 @dataclass
 class Sample:
-    """A sample's cells. `lacks_rna` marks those that a separate RNA file lacks; `dropped` counts other barcodes."""
+    """A sample's cells. `lacks_rna` marks those that a separate RNA file lacks; `dropped` counts other barcodes.
+
+    Where a column splits the samples, `claims` has this one's part of each file.
+    """
 
     cells: Counts
     lacks_rna: np.ndarray
     dropped: Counter[str]
     notes: list[str]
+    claims: list[Claim]
+
+    def claim(self, taken: int) -> Claim:
+        """A claim on so many of the barcodes of the file that the cells are from."""
+        barcodes = self.claims[0]["barcodes"] if self.claims else len(self.cells)
+        return Claim(file=str(self.cells.path), barcodes=barcodes, taken=taken)
 
     def keep(self, mask: np.ndarray, reason: str | None) -> None:
         """Drop the unmarked barcodes, and count them under the reason if there is one."""
@@ -91,10 +101,12 @@ def is_unfiltered(counts: Counts) -> bool:
 
 
 def _open(path: str, options: Options) -> Sample:
-    counts = _own_rows(read_counts(path, options), options)
+    whole = read_counts(path, options)
+    counts, barcodes = _own_rows(whole, options), len(whole) + whole.skipped
+    claims = [Claim(file=path, barcodes=barcodes, taken=len(counts))] if len(counts) < barcodes else []
     note = f"{path} ({counts.format}) gave {len(counts):,} barcodes, {len(counts.genes):,} genes"
     notes = [f"{note} and {len(counts.names):,} other features.", *counts.notes]
-    return Sample(counts, np.zeros(len(counts), dtype=bool), Counter(), notes)
+    return Sample(counts, np.zeros(len(counts), dtype=bool), Counter(), notes, claims)
 
 
 def _own_rows(counts: Counts, options: Options) -> Counts:
@@ -173,10 +185,11 @@ def _add_table(sample: Sample, table: Counts, options: Options, unfiltered: bool
     if missing := len(table) - int((rows >= 0).sum()):
         sample.dropped["in the cells table, but not in the counts"] += missing
     sample.cells = sample.cells.annotated_by(table, rows, overrule=True)
-    if unfiltered:
+    if options.column("sample", table.columns):
+        sample.claims = [sample.claim(int((rows >= 0).sum()))]
+        sample.keep(rows >= 0, None)
+    elif unfiltered:
         sample.keep(rows >= 0, "not a cell: not in the cells table")
-    elif options.column("sample", table.columns):
-        sample.keep(rows >= 0, "not given to this sample by the cells table")
 
 
 def _add_rna(sample: Sample, rna: Sample, options: Options, unfiltered: bool) -> None:
@@ -187,7 +200,10 @@ def _add_rna(sample: Sample, rna: Sample, options: Options, unfiltered: bool) ->
     sample.notes += rna.notes
     other = rna.cells
     rows = _match(sample, other, unfiltered)
-    if missing := len(other) - int((rows >= 0).sum()):
+    matched = int((rows >= 0).sum())
+    if sample.claims or rna.claims:
+        sample.claims.append(rna.claim(matched))
+    elif missing := len(other) - matched:
         sample.dropped["in the RNA file, but not in the antibody counts"] += missing
     if unfiltered or (options.min_counts and is_unfiltered(sample.cells)):
         sample.keep(rows >= 0, "not a cell: not among the RNA file's cells")

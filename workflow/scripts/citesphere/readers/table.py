@@ -27,11 +27,11 @@ _DECIMAL_COMMA = re.compile(r"^(-?\d+),(?!\d{3}$)(?=\d+([eE][-+]?\d+)?$)")
 
 @dataclass(frozen=True)
 class _Lines:
-    """Some lines of a table, with their numbers among the file's lines and among the table's rows."""
+    """Some lines of a table, and their numbers in the file. `kept` marks them among the rows since the last block."""
 
     lines: list[str]
     numbers: list[int]
-    rows: list[int]
+    kept: list[bool]
 
 
 def read(source: Source, options: Options) -> Counts:
@@ -52,17 +52,17 @@ def read(source: Source, options: Options) -> Counts:
 
 def _cells_in_rows(layout: Layout, classes: list[str], containing: str) -> Counts | None:
     path, header = layout.head.path, layout.head.header
-    matrix, fields, rows = _read_rows(layout, GENE in classes, containing)
-    if not rows:
+    matrix, fields, kept = _read_rows(layout, GENE in classes, containing)
+    if not any(kept):
         return None
-    barcodes = text(rows) if layout.index is None else fields.pop(layout.index)
+    barcodes = text(np.flatnonzero(kept)) if layout.index is None else fields.pop(layout.index)
     form = "BD Rhapsody table" if "Cell_Index" in header else "table, cells as rows"
     counts = assemble(path, form, barcodes, matrix, Features(layout.counted, classes))
     columns = {header[column]: values for column, values in fields.items() if header[column]}
     notes = [f"{path} has no barcodes, so its cells are numbered by row, from 0."] if layout.index is None else []
     if columns:
         notes.append(f"In {path}, these columns describe cells and are not counts: {', '.join(columns)}.")
-    return replace(counts, columns=columns, embedding=embedding_in(columns), notes=notes)
+    return replace(counts, columns=columns, embedding=embedding_in(columns), notes=notes, skipped=kept.count(False))
 
 
 def _cells_in_columns(layout: Layout, options: Options, first_classes: list[str]) -> Counts:
@@ -80,47 +80,48 @@ def _cells_in_columns(layout: Layout, options: Options, first_classes: list[str]
     return assemble(path, "table, cells as columns", text(layout.counted), matrix, Features(names, classes, ids))
 
 
-def _read_rows(layout: Layout, sparse: bool, containing: str) -> tuple[Matrix, dict[int, np.ndarray], list[int]]:
-    """The counts, the text columns and the row numbers of the lines that contain some text."""
+def _read_rows(layout: Layout, sparse: bool, containing: str) -> tuple[Matrix, dict[int, np.ndarray], list[bool]]:
+    """The counts and text columns of the lines that contain some text, and a mark for each row that does."""
     path, width = layout.head.path, len(layout.counted)
     dense = np.zeros((0, width), np.int32)
-    blocks, rows, stored = [], [], 0
+    blocks, kept, rows, stored = [], [], 0, 0
     fields: dict[int, list[str]] = {column: [] for column in layout.text}
     for lines in _blocks(layout, containing):
+        kept += lines.kept
+        if not lines.lines:
+            continue
         values, texts = _parse(layout, lines, sparse)
         for column, new in zip(layout.text, texts, strict=True):
             fields[column].extend(new)
-        rows.extend(lines.rows)
+        rows += len(values)
         if sparse:
             blocks.append(sparse_rows(values))
             stored += len(blocks[-1][0])
         else:
-            check_size(path, "antibody counts (cells times tags)", len(rows) * width)
-            dense.resize((len(rows), width), refcheck=False)
+            check_size(path, "antibody counts (cells times tags)", rows * width)
+            dense.resize((rows, width), refcheck=False)
             dense[-len(values) :] = values
-        check_shape(path, *((len(rows), width) if layout.cells_in_rows else (width, len(rows))), stored)
+        check_shape(path, *((rows, width) if layout.cells_in_rows else (width, rows)), stored)
     matrix = stack_sparse(blocks, width) if blocks else dense
-    return matrix, {column: text(values) for column, values in fields.items()}, rows
+    return matrix, {column: text(values) for column, values in fields.items()}, kept
 
 
 def _blocks(layout: Layout, containing: str) -> Iterator[_Lines]:
-    block, size, row = _Lines([], [], []), 0, -1
+    block, size = _Lines([], [], []), 0
     with open_lines(layout.head.path) as lines:
         for number, line in enumerate(islice(lines, layout.head.skip, None), layout.head.skip + 1):
             if is_blank(line) or _TOTALS.match(line):
                 continue
-            row += 1
-            if containing not in line:
+            block.kept.append(containing in line)
+            if not block.kept[-1]:
                 continue
             block.lines.append(line)
             block.numbers.append(number)
-            block.rows.append(row)
             size += len(line)
             if size > _BLOCK_CHARACTERS:
                 yield block
                 block, size = _Lines([], [], []), 0
-    if block.lines:
-        yield block
+    yield block
 
 
 def _parse(layout: Layout, block: _Lines, sparse: bool) -> tuple[np.ndarray, list[list[str]]]:

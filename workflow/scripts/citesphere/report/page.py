@@ -16,6 +16,7 @@ from PIL import Image
 
 from citesphere import __version__
 from citesphere.figures.captions import CAPTIONS
+from citesphere.ledger import unclaimed
 from citesphere.report.methods import methods
 from citesphere.report.payload import payload
 from citesphere.report.trust import source
@@ -82,7 +83,8 @@ def _bars(shares: list[float]) -> str:
 def _ledger(samples: list[Row]) -> list[tuple[tuple[str, str], int]]:
     """Barcodes that were left out, by role and reason."""
     barcodes: Counter[tuple[str, str]] = Counter()
-    for row in (row for sample in samples for row in sample["ledger"] if row["role"] not in ("native", "control")):
+    rows = [row for sample in samples for row in sample["ledger"] if row["role"] not in ("native", "control")]
+    for row in rows + unclaimed((claim for sample in samples for claim in sample["claims"]), "not a cell"):
         barcodes[row["role"], row["reason"]] += row["barcodes"]
     return barcodes.most_common()
 

@@ -1,7 +1,6 @@
 """Call one sample's cells at the FDR, and write its result file."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,10 +11,11 @@ from citesphere import __version__, h5ad, store
 from citesphere.adjustment import Adjustment
 from citesphere.evidence import judge
 from citesphere.gates import apply_gates, name_populations
+from citesphere.ledger import sample_ledger
 from citesphere.outcome import Outcome, blocks
 from citesphere.steps.job import Job
 
-READ = ["barcodes", "label", "native_rna", "spike_in_rna", "embedding", "dropped", "notes", "checksums"]
+READ = ["barcodes", "label", "native_rna", "spike_in_rna", "embedding", "dropped", "claims", "notes", "checksums"]
 
 
 def run(job: Job) -> None:
@@ -42,12 +42,11 @@ def run(job: Job) -> None:
         h5ad.write(file, "obsm", {name: values for name, values in obsm.items() if values.shape[1]})
         h5ad.write(file, "uns", _uns(job, read, cells, outcome))
 
-    ledger = Counter(zip(cells["role"], cells["reason"], strict=True))
-    ledger.update({("excluded", reason): barcodes for reason, barcodes in read["dropped"].items()})
     columns = outcome.antibodies | var | {"antibody": cells["antibodies"]}
     tally = {
         "antibodies": {name: column.tolist() for name, column in columns.items()},
-        "ledger": [{"role": role, "reason": reason, "barcodes": n} for (role, reason), n in sorted(ledger.items())],
+        "ledger": sample_ledger(cells["role"], cells["reason"], read["dropped"], "excluded"),
+        "claims": read["claims"],
         "gates": {gate: None if inside is None else int(inside.sum()) for gate, inside in members.items()},
         "condition": job.settings["annotations"].get("condition", ""),
         "batch": outcome.batch,

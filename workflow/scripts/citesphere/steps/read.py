@@ -48,6 +48,7 @@ def run(job: Job) -> None:
             "embedding": embedding.astype(np.float32),
             "empty": empty,
             "dropped": dict(sample.dropped),
+            "claims": sample.claims,
             "notes": notes,
             "checksums": settings.get("checksums", []),
         },

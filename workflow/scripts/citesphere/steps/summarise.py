@@ -11,7 +11,7 @@ from citesphere.summaries.records import save_record
 from citesphere.summaries.results import element
 from citesphere.summaries.sample import Calls, Scores, summarise
 
-_READ = ("barcodes", "role", "reason", "label", "native_rna", "spike_in_rna", "embedding", "dropped")
+_READ = ("barcodes", "role", "reason", "label", "native_rna", "spike_in_rna", "embedding", "dropped", "claims")
 
 
 def run(job: Job) -> None:

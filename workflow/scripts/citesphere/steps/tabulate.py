@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from citesphere import store
+from citesphere.ledger import unclaimed
 from citesphere.steps.job import Job
 from citesphere.tables import write_table
 
@@ -25,9 +26,13 @@ COLUMNS = {
 def run(job: Job) -> None:
     pooled = store.load_json(job.input("background"))
     tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    claims = []
     for sample, path in zip(job.settings["samples"], job.inputs["tally"], strict=True):
-        for name, rows in _sample_rows(store.load(path), sample in pooled["consensus"]["samples"]).items():
+        tally = store.load(path)
+        claims += tally["claims"]
+        for name, rows in _sample_rows(tally, sample in pooled["consensus"]["samples"]).items():
             tables[name] += [row | {"sample": sample} for row in rows]
+    tables["ledger"] += unclaimed(claims, "excluded")
     if pooled["method"] == "paper":
         tables["background"] = list({row["antibody"]: row | {"sample": ""} for row in tables["background"]}.values())
     consensus = zip(pooled["consensus"]["antibodies"], pooled["consensus"]["point"], strict=False)

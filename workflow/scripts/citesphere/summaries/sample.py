@@ -1,6 +1,5 @@
 """Boil one sample's results down to a `Summary`, holding only a block of its cells at a time."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, Self
 import h5py
 import numpy as np
 
+from citesphere.ledger import sample_ledger
 from citesphere.sphere import riemannian_mean, to_sphere
 from citesphere.summaries.expected import null_shares
 from citesphere.summaries.histograms import COUNT_BINS, PVALUE_BINS, count_bins, histogram, pvalue_bins
@@ -88,7 +88,8 @@ def summarise(facts: Row, cells: Mapping[str, Any], calls: Calls, scores: Scores
     rows = _subsample(order, role, len(calls.names) + len(scores.names))
     has_totals = bool(calls.names) and native.any()
     facts = facts | {
-        "ledger": _ledger(cells),
+        "ledger": sample_ledger(role, cells["reason"], cells["dropped"], "not a cell"),
+        "claims": cells["claims"],
         "native": int(native.sum()),
         "controls": int(control.sum()),
         "excluded": int((~native & ~control).sum()),
@@ -125,12 +126,6 @@ def _notes(notes: list[str], paths: list[str]) -> list[str]:
     for folder in sorted(folders, key=len, reverse=True):
         notes = [note.replace(folder, "") for note in notes]
     return list(dict.fromkeys(notes))
-
-
-def _ledger(cells: Mapping[str, Any]) -> list[Row]:
-    listed = Counter(zip(cells["role"], cells["reason"], strict=True))
-    listed.update({("not a cell", reason): number for reason, number in cells["dropped"].items()})
-    return [{"role": role, "reason": reason, "barcodes": number} for (role, reason), number in listed.items()]
 
 
 def _cells(rows: np.ndarray, cells: Mapping[str, Any], label: np.ndarray, calls: Calls, scores: Scores) -> Cells:
