@@ -15,3 +15,4 @@ dependencies:
   - pillow >=10
   - pyarrow-core >=16
   - scipy >=1.13
+  - threadpoolctl >=3.2

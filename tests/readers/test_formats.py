@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import io, sparse
+from threadpoolctl import threadpool_info
 
 import citesphere
 from citesphere.errors import InputError
@@ -21,6 +22,7 @@ from readers.saving import (
     annotated,
     antibody_table,
     cellranger_h5,
+    mex_gzipped,
     run_read,
     save,
     simulated,
@@ -165,3 +167,16 @@ read.run(job.Job({{}}, {{"input": "i", "rna": "r"}}, {{"sample": "a", "row": {{"
 print(*{{"pandas", "scipy", "anndata"}} & set(sys.modules))
 """
     assert run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True).stdout.strip() == b""
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_mex_parser_keeps_to_its_threads(tmp_path, monkeypatch, threads):
+    allowed = set()
+
+    def parse(stream):
+        allowed.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "scipy")
+        return io.mmread(stream)
+
+    monkeypatch.setattr(mex, "mmread", parse)
+    read_counts(mex_gzipped(tmp_path, simulated())["counts"], Options(threads=threads))
+    assert allowed == {threads}

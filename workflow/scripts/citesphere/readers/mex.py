@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from scipy.io import mmread
+from scipy.io import mminfo, mmread
 from scipy.sparse import coo_array
+from threadpoolctl import threadpool_limits
 
 from citesphere.errors import InputError
 from citesphere.readers.counts import Counts, Features, assemble, text
@@ -24,7 +25,10 @@ _BLOCK_BYTES = 1 << 23
 
 
 def read(source: Source, options: Options) -> Counts:
-    return join_genomes([_read_part(source, part, options) for part in source.parts])
+    # SciPy's parser takes every core of the machine, and can be limited only once a first call has loaded it.
+    mminfo(io.BytesIO(_header("integer", (1, 1), 0)))
+    with threadpool_limits(options.threads, user_api="scipy"):
+        return join_genomes([_read_part(source, part, options) for part in source.parts])
 
 
 def _read_part(source: Source, part: Mex, options: Options) -> Counts:
@@ -97,13 +101,16 @@ def _blocks(path: Path, stream: IO[bytes], shape: tuple[int, int]) -> Iterator[t
         yield from (future.result() for future in pending)
 
 
+def _header(field: str, shape: tuple[int, int], stored: int) -> bytes:
+    return f"%%MatrixMarket matrix coordinate {field} general\n{shape[0]} {shape[1]} {stored}\n".encode()
+
+
 def _parse(path: Path, block: bytes, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:
     block = block.strip()
     field = "real" if any(mark in block for mark in (b".", b"e", b"E", b"n", b"N")) else "integer"
-    lines = np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")) + bool(block)
-    header = f"%%MatrixMarket matrix coordinate {field} general\n{shape[0]} {shape[1]} {lines}\n"
+    lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + bool(block)
     try:
-        entries = mmread(io.BytesIO(b"".join([header.encode(), block, b"\n"])))
+        entries = mmread(io.BytesIO(b"".join([_header(field, shape, lines), block, b"\n"])))
     except (ValueError, OverflowError) as error:
         raise damaged(path, f"an entry cannot be read ({str(error).rpartition(': ')[2]})") from error
     return entries.row, entries.col, entries.data
