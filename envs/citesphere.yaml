@@ -14,5 +14,5 @@ dependencies:
   - pandas >=2.2
   - pillow >=10
   - pyarrow-core >=16
-  - scipy >=1.13
+  - scipy >=1.15
   - threadpoolctl >=3.2

@@ -173,9 +173,9 @@ print(*{{"pandas", "scipy", "anndata"}} & set(sys.modules))
 def test_the_mex_parser_keeps_to_its_threads(tmp_path, monkeypatch, threads):
     allowed = set()
 
-    def parse(stream):
+    def parse(stream, **options):
         allowed.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "scipy")
-        return io.mmread(stream)
+        return io.mmread(stream, **options)
 
     monkeypatch.setattr(mex, "mmread", parse)
     read_counts(mex_gzipped(tmp_path, simulated())["counts"], Options(threads=threads))

@@ -110,7 +110,7 @@ def _parse(path: Path, block: bytes, shape: tuple[int, int]) -> tuple[np.ndarray
     field = "real" if any(mark in block for mark in (b".", b"e", b"E", b"n", b"N")) else "integer"
     lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + bool(block)
     try:
-        entries = mmread(io.BytesIO(b"".join([_header(field, shape, lines), block, b"\n"])))
+        entries = mmread(io.BytesIO(b"".join([_header(field, shape, lines), block, b"\n"])), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise damaged(path, f"an entry cannot be read ({str(error).rpartition(': ')[2]})") from error
     return entries.row, entries.col, entries.data

@@ -38,7 +38,7 @@ def make_transcriptome(design: Design) -> Transcriptome:
     ids = [f"G9{number:010d}" for number in range(size)]
     if not design.spike_in_share:
         return Transcriptome(symbols, [f"ENS{id}" for id in ids], ["GRCh38"] * size, _with_ambient(native))
-    profiles = sparse.block_diag([native, [baseline]]).toarray()
+    profiles = np.block([[native, np.zeros_like(native)], [np.zeros_like(baseline), baseline]])
     return Transcriptome(
         [f"GRCh38_{symbol}" for symbol in symbols] + [f"mm10___{symbol.capitalize()}" for symbol in symbols],
         [f"GRCh38_ENS{id}" for id in ids] + [f"mm10___ENSMUS{id}" for id in ids],
