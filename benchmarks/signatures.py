@@ -2,15 +2,15 @@
 
     python benchmarks/signatures.py --pegasus-python VENV/bin/python [--cells 27418]
 
-Pegasus needs a venv of its own: pip install pegasuspy "setuptools<81". Each tool runs in its own process on one thread.
-All get the same log values; with `counts`, the same raw counts, which they normalise on the clock. Imports and a first
-call on a few cells are not timed. Only citesphere computes p-values, q-values and calls too.
+Pegasus needs a venv of its own: pip install pegasuspy "setuptools<81". Each tool runs in its own process, with every
+core open to it; the short case takes the median of three rounds. All get the same log values; with `counts`, the same
+raw counts, which they normalise on the clock. Imports and a first call on a few cells are not timed. Only citesphere
+computes p-values, q-values and calls too.
 """
 
 import argparse
 import gc
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -26,7 +26,7 @@ from scipy import sparse
 GENES, BLOCK, TOTAL = 20_000, 1000, 100_000
 # Sets and genes a set, with the least ratio wanted over each peer.
 CASES = {(5, 10): {"pegasus": 2, "scanpy": 10}, (50, 200): {"pegasus": 15, "scanpy": 10}}
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+ROUNDS = {(5, 10): 3, (50, 200): 1}
 
 
 def write_matrix(folder, cells):
@@ -81,7 +81,7 @@ TOOLS = {"citesphere": with_citesphere, "pegasus": with_pegasus, "scanpy": with_
 
 
 def measure(folder, tool, values, number, size):
-    """In a process of its own: print the CPU seconds, and the peak MB above the loaded matrix and the results."""
+    """In a process of its own: print the wall and CPU seconds, and the peak MB above the matrix and the results."""
     warnings.simplefilter("ignore")
     arrays = tuple(np.load(folder / f"{name}.npy") for name in (values, "indices", "indptr"))
     matrix = sparse.csr_matrix(arrays, shape=(len(arrays[2]) - 1, GENES))
@@ -95,12 +95,16 @@ def measure(folder, tool, values, number, size):
     TOOLS[tool](annotated(matrix[: 2 * BLOCK].copy()), {"set0": sets["set0"]}, values == "counts")
     data = annotated(matrix)
     gc.collect()  # or the imports' garbage is collected on the clock
-    before, start = resident_mb(), time.process_time()
+    before, start = resident_mb(), clocks()
     scores, result_bytes = TOOLS[tool](data, sets, values == "counts")
-    seconds = time.process_time() - start
+    seconds = clocks() - start
     above = resident_mb("VmHWM") - before - result_bytes / 1e6
     np.save(folder / f"{tool}.npy", scores)
-    print(json.dumps([seconds, above]))
+    print(json.dumps([*seconds, above]))
+
+
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def resident_mb(field="VmRSS"):
@@ -110,18 +114,20 @@ def resident_mb(field="VmRSS"):
 
 
 def compare(folder, pythons, values, case):
-    measured = {}
-    for tool, python in pythons.items():
+    rounds = {tool: [] for tool in pythons}
+    for tool, python in [*pythons.items()] * ROUNDS[case]:
         command = [python, __file__, "--measure", json.dumps([str(folder), tool, values, *case])]
-        done = subprocess.run(command, env=os.environ | ONE_THREAD, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)
-        measured[tool] = json.loads(done.stdout.splitlines()[-1])
-    seconds, above = measured.pop("citesphere")
+        rounds[tool].append(json.loads(done.stdout.splitlines()[-1]))
+    measured = {tool: np.median(figures, axis=0) for tool, figures in rounds.items()}
+    wall, cpu, above = measured.pop("citesphere")
     print(f"{case[0]} sets of {case[1]} genes, from {values}")
-    print(f"  citesphere {seconds:7.2f} CPU s, {above:.0f} MB above the matrix and the results (at most 500)")
-    for tool, (theirs, _) in measured.items():
-        print(f"  {tool:10} {theirs:7.2f} CPU s, {theirs / seconds:.1f} times as long (at least {CASES[case][tool]})")
+    print(f"  citesphere {wall:7.2f} s ({cpu:.2f} CPU s), {above:.0f} MB above the matrix and results (at most 500)")
+    for tool, (their_wall, their_cpu, _) in measured.items():
+        ratios = f"{their_wall / wall:.1f} times as long (at least {CASES[case][tool]}), {their_cpu / cpu:.1f} in CPU"
+        print(f"  {tool:10} {their_wall:7.2f} s, {ratios}")
     if "pegasus" in measured:
         gap = np.abs(np.load(folder / "citesphere.npy") - np.load(folder / "pegasus.npy")).max()
         print(f"  Scores differ from Pegasus's by at most {gap:.1e}", flush=True)

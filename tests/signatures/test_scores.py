@@ -138,6 +138,13 @@ def unsorted_with_repeats(matrix):
     return sparse.csr_matrix((halves[order], columns[order], 2 * matrix.indptr), shape=matrix.shape)
 
 
+def descending(matrix):
+    return sparse.csr_matrix(
+        ((flipped := matrix[:, ::-1].sorted_indices()).data, matrix.shape[1] - 1 - flipped.indices, flipped.indptr),
+        shape=matrix.shape,
+    )
+
+
 @pytest.mark.parametrize(
     "convert",
     [
@@ -146,6 +153,7 @@ def unsorted_with_repeats(matrix):
         lambda matrix: matrix.astype(np.uint8),
         lambda matrix: sparse.csr_array((matrix.data, matrix.indices.astype(int), matrix.indptr.astype(int))),
         sparse.csc_matrix,
+        descending,
         unsorted_with_repeats,
     ],
 )
@@ -157,6 +165,13 @@ def test_every_form_of_matrix_gives_one_result_and_is_left_alone(blood, convert)
     before = values.copy()
     assert_same(score_anndata(other, sets, layer="counts"), score_anndata(blood, sets))
     assert np.array_equal(values, before) and list(other.obs) == ["label"] and not other.uns
+
+
+def test_threads_change_no_bit(blood, monkeypatch):
+    monkeypatch.setattr(expression, "CHUNK_ENTRIES", 5000)
+    one, several = (score_anndata(blood, random_sets(blood, [5, 50]), threads=threads) for threads in (1, 4))
+    np.testing.assert_array_equal(one.X, several.X)
+    np.testing.assert_array_equal(one.layers["qvalue"], several.layers["qvalue"])
 
 
 def test_log_values_are_scored_only_when_declared(blood):

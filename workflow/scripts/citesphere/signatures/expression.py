@@ -1,9 +1,10 @@
 """Log expression, log(1 + counts per 100,000), a few cells at a time."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ COUNTS_PER_CELL = 100_000
 # Chunks of this many entries stay in the processor's cache.
 CHUNK_ENTRIES = 1 << 19
 TABULATED_COUNTS = 48
+
+Result = TypeVar("Result")
 
 
 class Chunk(NamedTuple):
@@ -36,15 +39,20 @@ class Expression:
     cells: np.ndarray
     genes: np.ndarray
     normalised: bool = False
+    threads: int = 1
 
-    def __iter__(self) -> Iterator[Chunk]:
+    def map(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """The function's result for each chunk, in order. Chunks run side by side."""
         # Freeing one large block stops glibc from handing each chunk's temporaries back to the system, which would
         # cost several times the arithmetic in page faults.
         np.empty(30_000_000, dtype=np.uint8)
         # Cells count too, as the table of logs grows with them.
         cost = self.indptr + TABULATED_COUNTS * np.arange(len(self.indptr))
         bounds = np.unique(np.r_[np.searchsorted(cost, np.arange(0, cost[-1], CHUNK_ENTRIES)), len(self.cells)])
-        return (self._chunk(start, stop) for start, stop in pairwise(bounds))
+        with ThreadPoolExecutor(self.threads) as pool:
+            yield from (pool.map if self.threads > 1 else map)(
+                lambda rows: function(self._chunk(*rows)), pairwise(bounds)
+            )
 
     def _chunk(self, start: int, stop: int) -> Chunk:
         cells, entries = slice(start, stop), slice(self.indptr[start], self.indptr[stop])
@@ -64,12 +72,18 @@ class Expression:
         return Chunk(cells, values, indices, indptr, measured)
 
 
-def sum_genes(expression: Expression, bincount: Callable[..., np.ndarray] = np.bincount) -> tuple[int, np.ndarray]:
+def _sum_chunk(chunk: Chunk, genes: int) -> np.ndarray:
+    return np.bincount(chunk.indices, chunk.values, genes)
+
+
+def sum_genes(
+    expression: Expression, sum_chunk: Callable[[Chunk, int], np.ndarray] = _sum_chunk
+) -> tuple[int, np.ndarray]:
     """The number of cells with RNA, and the sum of expression of each gene that takes part."""
     cells, sums = 0, np.zeros(len(expression.genes))
-    for chunk in expression:
-        sums += bincount(chunk.indices, chunk.values, len(sums))
-        cells += int(chunk.measured.sum())
+    for measured, part in expression.map(lambda chunk: (chunk.measured, sum_chunk(chunk, len(expression.genes)))):
+        sums += part
+        cells += int(measured.sum())
     return cells, sums[expression.genes]
 
 

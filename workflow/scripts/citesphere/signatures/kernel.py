@@ -49,6 +49,22 @@ def bincount(indices: np.ndarray, weights: np.ndarray, length: int) -> np.ndarra
 
 
 @_compiled
+def has_repeats(indices: np.ndarray, indptr: np.ndarray, columns: int) -> bool:
+    """Whether any row of a CSR matrix lists a column twice. Rows that ascend are passed quickly."""
+    last_row = np.full(columns, -1, dtype=np.int32)
+    for row in range(len(indptr) - 1):
+        own, falls = indices[indptr[row] : indptr[row + 1]], False
+        for entry in range(len(own) - 1):
+            falls |= own[entry + 1] <= own[entry]
+        if falls:
+            for column in own:
+                if last_row[column] == row:
+                    return True
+                last_row[column] = row
+    return False
+
+
+@_compiled
 def scan_cells(
     values: np.ndarray, genes: np.ndarray, indptr: np.ndarray, cells: np.ndarray, layout: Layout, signatures: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -8,24 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import numba
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from citesphere.errors import InputError
 from citesphere.names import suggest
 from citesphere.readers.features import GENE, OTHER, of_type
 from citesphere.signatures.bins import GeneSums, pool_genes
 from citesphere.signatures.calls import call_signatures
-from citesphere.signatures.expression import CHUNK_ENTRIES, Expression, sum_genes
+from citesphere.signatures.expression import Chunk, Expression, sum_genes
 from citesphere.signatures.genes import Genes
-from citesphere.signatures.kernel import bincount
+from citesphere.signatures.kernel import bincount, has_repeats
 from citesphere.signatures.matching import Match
 from citesphere.signatures.scoring import score_sets
 from citesphere.signatures.sets import GeneSets, choose_sets, distinct, read_gmt
 from citesphere.species import canonical, describe_genomes, sort_genes
 
 MAX_BINS = 1000
+# More would mostly wait for memory and for each other.
+THREADS = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
 # No log of a count comes near this.
 LARGEST_LOG = 30
 
@@ -39,6 +43,7 @@ def score_anndata(
     species: str | None = None,
     bins: int = 50,
     fdr: float = 0.05,
+    threads: int = THREADS,
 ) -> anndata.AnnData:
     """Score gene signatures in every cell, and call the positive ones. `adata` is not changed.
 
@@ -51,6 +56,7 @@ def score_anndata(
     species : whose genes to use, where there are several genomes. Leave out the other species' cells yourself.
     bins : the number of bins of mean expression.
     fdr : the false discovery rate of each signature's calls.
+    threads : by default, the cores that Numba may use, up to 8. The result is the same for any number.
 
     Returns
     -------
@@ -61,13 +67,11 @@ def score_anndata(
         raise InputError(f"bins must be from 1 to {MAX_BINS:,} and fdr between 0 and 1, not {bins} and {fdr}.")
     genes, taking_part = _genes(adata.var, species)
     given = _sets(signatures)
-    matrix = _matrix(adata, layer)
-    cells = np.ones(adata.n_obs, dtype=bool)
-    expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised)
-    checked = replace(expression, data=_Checked(matrix.data, normalised))
-    pool = pool_genes([GeneSums("", genes, *sum_genes(checked, bincount))], bins)
-    sets = choose_sets(given, pool, builtin=signatures is None)
-    scores = score_sets(expression, pool, np.arange(len(genes)), sets)
+    with threadpool_limits(1, user_api="blas"):
+        expression, sums = _summed(_matrix(adata, layer), taking_part, normalised, max(threads, 1))
+        pool = pool_genes([GeneSums("", genes, *sums)], bins)
+        sets = choose_sets(given, pool, builtin=signatures is None)
+        scores = score_sets(expression, pool, np.arange(len(genes)), sets)
     for note in scores["notes"]:
         warnings.warn(note, stacklevel=2)
     result = call_signatures(scores | {"barcodes": adata.obs_names}, fdr)
@@ -114,23 +118,37 @@ def _genes(var: pd.DataFrame, species: str | None) -> tuple[Genes, np.ndarray]:
 
 
 def _matrix(adata: anndata.AnnData, layer: str | None) -> sparse.csr_array:
-    """CSR with no entry stored twice. It shares the buffers of one that is so already."""
+    """The values as CSR. It shares the buffers of one that is so already."""
     if layer is not None and layer not in adata.layers:
         raise InputError(f"There is no layer '{layer}'. {suggest(layer, filter(None, adata.layers))}")
     values = adata.X if layer is None else adata.layers[layer]
     if not (sparse.issparse(values) or isinstance(values, np.ndarray)):
         raise InputError("The values are not in memory. Name their `layer`, or load them with adata.to_memory().")
-    matrix = sparse.csr_array(values)
-    if not matrix.has_canonical_format and _has_repeats(matrix):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+    return sparse.csr_array(values)
 
 
-def _has_repeats(matrix: sparse.csr_array) -> bool:
-    """Rows are often unsorted, and transposing a few at a time sorts them without a copy of the whole."""
-    step = max(1, 4 * CHUNK_ENTRIES * matrix.shape[0] // matrix.nnz)
-    return not all(matrix[row : row + step].tocsc().has_canonical_format for row in range(0, matrix.shape[0], step))
+def _summed(
+    matrix: sparse.csr_array, genes: np.ndarray, normalised: bool, threads: int
+) -> tuple[Expression, tuple[int, np.ndarray]]:
+    """The matrix's expression and its `sum_genes`. The same pass checks the values, and finds entries stored twice."""
+    cells = np.ones(matrix.shape[0], dtype=bool)
+    expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, genes, normalised, threads)
+    try:
+        return expression, sum_genes(replace(expression, data=_Checked(matrix.data, normalised)), _sum_distinct)
+    except _RepeatsError:
+        merged = matrix.copy()
+        merged.sum_duplicates()
+        return _summed(merged, genes, normalised, threads)
+
+
+class _RepeatsError(Exception):
+    """A cell has two entries for one gene."""
+
+
+def _sum_distinct(chunk: Chunk, genes: int) -> np.ndarray:
+    if has_repeats(chunk.indices.view(np.uint32), chunk.indptr, genes):
+        raise _RepeatsError
+    return bincount(chunk.indices, chunk.values, genes)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from citesphere.errors import InputError
 from citesphere.signatures.bins import NO_BIN, Pool
 from citesphere.signatures.closed_form import Scorer
-from citesphere.signatures.expression import Expression
+from citesphere.signatures.expression import Chunk, Expression
 from citesphere.signatures.matching import match_sets, unscored_notes
 from citesphere.signatures.sets import GeneSets
 from citesphere.testing import benjamini_hochberg
@@ -60,13 +60,17 @@ def _score(expression: Expression, scorer: Scorer) -> dict[str, np.ndarray]:
     shape = (int(expression.cells.sum()), signatures)
     results = {name: np.full(shape, np.nan, dtype=dtype, order="F") for name, dtype in RESULTS.items()}
     block, reported = 1 + BLOCK_SCORES // max(signatures, 1), time.monotonic()
-    for chunk in expression:
+
+    def fill(chunk: Chunk) -> int:
         measured = np.flatnonzero(chunk.measured)
         for cells in np.split(measured, range(block, len(measured), block)):
             for result, values in zip(results.values(), scorer(chunk, cells), strict=True):
                 result[rows[chunk.cells][cells]] = values
+        return chunk.cells.stop
+
+    for done in expression.map(fill):
         if time.monotonic() > reported + PROGRESS_SECONDS:
-            log.info("Scored %d%% of the cells.", 100 * chunk.cells.stop / len(rows))
+            log.info("Scored %d%% of the cells.", 100 * done / len(rows))
             reported = time.monotonic()
     results["qvalue"] = np.empty_like(results["pvalue"])
     for q, p in zip(results["qvalue"].T, results["pvalue"].T, strict=True):
