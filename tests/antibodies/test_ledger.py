@@ -5,7 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from citesphere.ledger import unclaimed
 from citesphere.simulate import Design, simulate_sample
+from readers.saving import run_read, write
 from reporting import Steps
 from running import write_experiment
 
@@ -37,3 +39,15 @@ def test_barcodes_that_no_sample_takes_are_counted_once(tmp_path, pool):
     ledger = pd.read_csv(tmp_path / "results/tables/ledger.tsv", sep="\t", keep_default_na=False)
     assert ledger.groupby("sample")["barcodes"].sum().to_dict() == {"A": 300, "B": 200, "": 100}
     assert ledger["reason"].iloc[-1] == f"in {row['counts']}, but in no sample of the sheet"
+
+
+def test_a_file_given_as_counts_and_as_rna_is_claimed_once(tmp_path):
+    sample = simulate_sample(Design(cells=len(SAMPLES), spike_in_share=0, genes=700, seed=4))
+    obs, var = (
+        pd.DataFrame({"sample": pd.Categorical(SAMPLES)}, sample.barcodes),
+        pd.DataFrame(index=sample.genes.names),
+    )
+    proteins = {"protein_expression": pd.DataFrame(sample.counts, sample.barcodes, sample.antibodies)}
+    path = write(anndata.AnnData(sample.rna, obs, var, obsm=proteins), tmp_path / "pool.h5ad")
+    claims = run_read(tmp_path, path, sample="B", rna=path)["claims"]
+    assert [row["barcodes"] for row in unclaimed(claims, "excluded")] == [400]

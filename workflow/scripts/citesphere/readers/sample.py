@@ -202,7 +202,8 @@ def _add_rna(sample: Sample, rna: Sample, options: Options, unfiltered: bool) ->
     rows = _match(sample, other, unfiltered)
     matched = int((rows >= 0).sum())
     if sample.claims or rna.claims:
-        sample.claims.append(rna.claim(matched))
+        if not other.path.samefile(sample.cells.path):
+            sample.claims.append(rna.claim(matched))
     elif missing := len(other) - matched:
         sample.dropped["in the RNA file, but not in the antibody counts"] += missing
     if unfiltered or (options.min_counts and is_unfiltered(sample.cells)):
