@@ -139,10 +139,8 @@ def unsorted_with_repeats(matrix):
 
 
 def descending(matrix):
-    return sparse.csr_matrix(
-        ((flipped := matrix[:, ::-1].sorted_indices()).data, matrix.shape[1] - 1 - flipped.indices, flipped.indptr),
-        shape=matrix.shape,
-    )
+    flipped = matrix[:, ::-1].sorted_indices()
+    return sparse.csr_matrix((flipped.data, matrix.shape[1] - 1 - flipped.indices, flipped.indptr), shape=matrix.shape)
 
 
 @pytest.mark.parametrize(

@@ -72,16 +72,11 @@ class Expression:
         return Chunk(cells, values, indices, indptr, measured)
 
 
-def _sum_chunk(chunk: Chunk, genes: int) -> np.ndarray:
-    return np.bincount(chunk.indices, chunk.values, genes)
-
-
-def sum_genes(
-    expression: Expression, sum_chunk: Callable[[Chunk, int], np.ndarray] = _sum_chunk
-) -> tuple[int, np.ndarray]:
+def sum_genes(expression: Expression, bincount: Callable[..., np.ndarray] = np.bincount) -> tuple[int, np.ndarray]:
     """The number of cells with RNA, and the sum of expression of each gene that takes part."""
     cells, sums = 0, np.zeros(len(expression.genes))
-    for measured, part in expression.map(lambda chunk: (chunk.measured, sum_chunk(chunk, len(expression.genes)))):
+    parts = expression.map(lambda chunk: (chunk.measured, bincount(chunk.indices, chunk.values, len(expression.genes))))
+    for measured, part in parts:
         sums += part
         cells += int(measured.sum())
     return cells, sums[expression.genes]

@@ -19,7 +19,7 @@ from citesphere.names import suggest
 from citesphere.readers.features import GENE, OTHER, of_type
 from citesphere.signatures.bins import GeneSums, pool_genes
 from citesphere.signatures.calls import call_signatures
-from citesphere.signatures.expression import Chunk, Expression, sum_genes
+from citesphere.signatures.expression import Expression, sum_genes
 from citesphere.signatures.genes import Genes
 from citesphere.signatures.kernel import bincount, has_repeats
 from citesphere.signatures.matching import Match
@@ -67,9 +67,12 @@ def score_anndata(
         raise InputError(f"bins must be from 1 to {MAX_BINS:,} and fdr between 0 and 1, not {bins} and {fdr}.")
     genes, taking_part = _genes(adata.var, species)
     given = _sets(signatures)
+    matrix = _matrix(adata, layer)
+    cells = np.ones(adata.n_obs, dtype=bool)
+    expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, taking_part, normalised, max(threads, 1))
+    checked = replace(expression, data=_Checked(matrix.data, normalised))
     with threadpool_limits(1, user_api="blas"):
-        expression, sums = _summed(_matrix(adata, layer), taking_part, normalised, max(threads, 1))
-        pool = pool_genes([GeneSums("", genes, *sums)], bins)
+        pool = pool_genes([GeneSums("", genes, *sum_genes(checked, bincount))], bins)
         sets = choose_sets(given, pool, builtin=signatures is None)
         scores = score_sets(expression, pool, np.arange(len(genes)), sets)
     for note in scores["notes"]:
@@ -118,37 +121,17 @@ def _genes(var: pd.DataFrame, species: str | None) -> tuple[Genes, np.ndarray]:
 
 
 def _matrix(adata: anndata.AnnData, layer: str | None) -> sparse.csr_array:
-    """The values as CSR. It shares the buffers of one that is so already."""
+    """CSR with no entry stored twice. It shares the buffers of one that is so already."""
     if layer is not None and layer not in adata.layers:
         raise InputError(f"There is no layer '{layer}'. {suggest(layer, filter(None, adata.layers))}")
     values = adata.X if layer is None else adata.layers[layer]
     if not (sparse.issparse(values) or isinstance(values, np.ndarray)):
         raise InputError("The values are not in memory. Name their `layer`, or load them with adata.to_memory().")
-    return sparse.csr_array(values)
-
-
-def _summed(
-    matrix: sparse.csr_array, genes: np.ndarray, normalised: bool, threads: int
-) -> tuple[Expression, tuple[int, np.ndarray]]:
-    """The matrix's expression and its `sum_genes`. The same pass checks the values, and finds entries stored twice."""
-    cells = np.ones(matrix.shape[0], dtype=bool)
-    expression = Expression(matrix.data, matrix.indices, matrix.indptr, cells, genes, normalised, threads)
-    try:
-        return expression, sum_genes(replace(expression, data=_Checked(matrix.data, normalised)), _sum_distinct)
-    except _RepeatsError:
-        merged = matrix.copy()
-        merged.sum_duplicates()
-        return _summed(merged, genes, normalised, threads)
-
-
-class _RepeatsError(Exception):
-    """A cell has two entries for one gene."""
-
-
-def _sum_distinct(chunk: Chunk, genes: int) -> np.ndarray:
-    if has_repeats(chunk.indices.view(np.uint32), chunk.indptr, genes):
-        raise _RepeatsError
-    return bincount(chunk.indices, chunk.values, genes)
+    matrix = sparse.csr_array(values)
+    if has_repeats(matrix.indices, matrix.indptr, matrix.shape[1]):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
 
 
 @dataclass(frozen=True)
